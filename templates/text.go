@@ -38,13 +38,13 @@ type Text struct {
 // New reads the templates of a language that qabot.yaml accepts.
 func New(language string, links Links) *Text {
 	t := &Text{links: links}
-	t.set = template.Must(template.New("").Funcs(template.FuncMap{
+	t.set = template.Must(template.New("").Option("missingkey=error").Funcs(template.FuncMap{
 		"text": asText(markdown.Text), "code": asText(markdown.Code), "fence": markdown.Fence,
 		"cell": asText(markdown.Cell), "codecell": asText(markdown.CodeCell),
 		"clip":   func(runes int, text string) string { return markdown.Clip(text, runes) },
 		"commit": t.Commit, "issue": t.Issue, "case": t.Case, "word": func(key any) string { return t.Word(fmt.Sprint(key)) },
 		"time":  func(at time.Time) string { return at.UTC().Format(TimeLayout) },
-		"quiet": t.quietIssue, "pull": t.PullURL,
+		"quiet": t.quietIssue, "pull": t.PullURL, "error": t.Error,
 		"span": t.span, "add": func(a, b int) int { return a + b },
 	}).ParseFS(files, language+"/*.tmpl"))
 	return t

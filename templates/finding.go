@@ -1,0 +1,63 @@
+package templates
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"qabot/internal/qa"
+)
+
+// Values fill in a template by name.
+type Values map[string]any
+
+var english struct {
+	sync.Once
+	text *Text
+}
+
+// English is the text for a reader whose language is not known.
+func English() *Text {
+	english.Do(func() { english.text = New("en", Links{}) })
+	return english.text
+}
+
+// finding is a *qa.Finding that can be worded again in another language.
+type finding struct {
+	name    string
+	values  Values
+	warning bool
+}
+
+// Finding returns trouble with the surroundings, worded by the templates "finding.NAME" and "remedy.NAME".
+// It is a *qa.Finding in English, until Text.Finding or Text.Error puts it in the reader's language.
+func Finding(name string, values Values) error { return &finding{name: name, values: values} }
+
+// Warning is a Finding that stops nothing.
+func Warning(name string, values Values) error { return &finding{name, values, true} }
+
+func (f *finding) Error() string { return f.in(English()).Error() }
+func (f *finding) Unwrap() error { return f.in(English()) }
+
+func (f *finding) in(t *Text) *qa.Finding {
+	return &qa.Finding{Problem: t.Say("finding."+f.name, f.values), Mend: t.Say("remedy."+f.name, f.values), Warning: f.warning}
+}
+
+// Finding words the finding in an error. An error with none gets a general remedy.
+func (t *Text) Finding(err error) qa.Finding {
+	if f, ok := errors.AsType[*finding](err); ok {
+		return *f.in(t)
+	}
+	if f, ok := errors.AsType[*qa.Finding](err); ok {
+		return *f
+	}
+	return qa.Finding{Problem: err.Error(), Mend: t.Say("remedy.unknown", nil)}
+}
+
+// Error is an error's text, with the finding in it put in this language. Templates call it as "error".
+func (t *Text) Error(err error) string {
+	if f, ok := errors.AsType[*finding](err); ok {
+		return strings.Replace(err.Error(), f.Error(), f.in(t).Error(), 1)
+	}
+	return err.Error()
+}
