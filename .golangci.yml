@@ -75,9 +75,9 @@ linters:
           deny:
             - {pkg: code.gitea.io/sdk, desc: talk to Gitea through internal/forge}
         go-git:
-          files: [$all, "!${config-path}/internal/records/**"]
+          files: [$all, "!${config-path}/internal/{git,records,source}/**"]
           deny:
-            - {pkg: github.com/go-git, desc: use git through internal/records}
+            - {pkg: github.com/go-git, desc: use git through internal/records or internal/source}
         test-helpers:
           files: ["!$test", "!${config-path}/internal/giteatest/**"]
           list-mode: lax

@@ -9,7 +9,7 @@ import (
 	"qabot/heartbeat"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners"
 )

@@ -8,7 +8,7 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

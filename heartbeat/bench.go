@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/tempdir"
 	"qabot/internal/triage"
 	"qabot/internal/workspace"

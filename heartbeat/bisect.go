@@ -10,7 +10,7 @@ import (
 	"qabot/internal/bisect"
 	"qabot/internal/history"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
 	"qabot/internal/retro"
+	"qabot/internal/source"
 )
 
 // grower turns retrospectives into proposals, and keeps their pull request in line with them.

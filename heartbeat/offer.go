@@ -13,8 +13,8 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/history"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
 	"qabot/internal/retro"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"qabot/internal/qa"
 	"qabot/internal/records"
-	"qabot/internal/records/source"
 	"qabot/internal/redact"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners"
 	"qabot/templates"

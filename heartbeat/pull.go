@@ -14,7 +14,7 @@ import (
 	"qabot/internal/process"
 	"qabot/internal/pullcheck"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
 	"qabot/runners"

@@ -10,8 +10,8 @@ import (
 
 	"qabot/internal/forge"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
 	"qabot/internal/retro"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

@@ -3,7 +3,7 @@ package heartbeat
 import (
 	"path/filepath"
 
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 // commits opens the history of the code under test, on first use.

@@ -8,7 +8,7 @@ import (
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 // triage folds the results into the memory, which sorts the failures into faults.

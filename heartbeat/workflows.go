@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/unit"
 	issuesync "qabot/sync"

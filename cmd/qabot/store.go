@@ -9,7 +9,7 @@ import (
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/internal/records"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

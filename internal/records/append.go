@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // maxNote keeps the ledger cheap to read whole.
@@ -57,7 +57,7 @@ func (c *Chain) Append(change Change) (entry Entry, err error) {
 		if err := d.addEvidence(change.Evidence); err != nil {
 			return err
 		}
-		var commit gitdb.Hash
+		var commit git.Hash
 		entry = Entry{Kind: change.Kind, RunID: change.RunID, Time: change.Time, Note: change.Note}
 		if entry, commit, err = d.commit(entry, change.Message, base.commit); err != nil {
 			return err
@@ -71,15 +71,15 @@ func (c *Chain) Append(change Change) (entry Entry, err error) {
 type draft struct {
 	base     snapshot
 	seq      int
-	signer   *gitdb.Signer
-	batch    *gitdb.Batch
-	edits    map[string]gitdb.Node
+	signer   *git.Signer
+	batch    *git.Batch
+	edits    map[string]git.Node
 	manifest manifest
 }
 
 func (s *Store) newDraft(base snapshot) *draft {
 	return &draft{
-		base: base, seq: base.head.Seq + 1, signer: s.signer, batch: s.db.NewBatch(s.db), edits: map[string]gitdb.Node{},
+		base: base, seq: base.head.Seq + 1, signer: s.signer, batch: s.db.NewBatch(s.db), edits: map[string]git.Node{},
 		manifest: manifest{qa.Format, map[string]string{}, map[string]string{}, map[string]string{}},
 	}
 }
@@ -93,7 +93,7 @@ func (d *draft) addFiles(files map[string][]byte) error {
 		if !carried(path) {
 			return fmt.Errorf("the records cannot carry a file named %q", path)
 		}
-		node, hash := gitdb.Node{}, ""
+		node, hash := git.Node{}, ""
 		if data != nil {
 			node, hash = d.batch.File(data), sum(data)
 		}
@@ -110,16 +110,16 @@ func (d *draft) store(name string, data []byte) {
 }
 
 // commit chains the entry and saves it. No ref names the commit yet.
-func (d *draft) commit(entry Entry, message string, parent gitdb.Hash) (Entry, gitdb.Hash, error) {
+func (d *draft) commit(entry Entry, message string, parent git.Hash) (Entry, git.Hash, error) {
 	entry, err := d.chain(entry)
 	if err != nil {
-		return Entry{}, gitdb.Hash{}, err
+		return Entry{}, git.Hash{}, err
 	}
 	tree, err := d.batch.Edit(d.base.root, d.edits)
 	if err != nil {
-		return Entry{}, gitdb.Hash{}, damaged(err)
+		return Entry{}, git.Hash{}, damaged(err)
 	}
-	commit, err := d.batch.Commit(gitdb.NewCommit{
+	commit, err := d.batch.Commit(git.NewCommit{
 		Tree: tree, Parent: parent, Name: "qabot", Email: "qabot@localhost", Time: entry.Time, Signer: d.signer,
 		Message: cmp.Or(message, "Record a "+string(entry.Kind)) + "\n\n" + fmt.Sprintf(headTrailer, entry.Seq, entry.Hash),
 	})

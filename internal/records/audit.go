@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // auditor compares a snapshot's tree with what its ledger says.
@@ -23,7 +23,7 @@ type auditor struct {
 	pruned   map[string]string
 	// unknown holds the folders of entries whose manifests cannot be trusted; their problem is already told.
 	unknown  map[string]bool
-	sums     map[gitdb.Hash]string
+	sums     map[git.Hash]string
 	problems []Problem
 	files    int
 }
@@ -32,7 +32,7 @@ const anyContent = "*"
 
 func newAuditor(tip snapshot) *auditor {
 	return &auditor{tip: tip, expected: map[string]string{}, pruned: map[string]string{},
-		unknown: map[string]bool{}, sums: map[gitdb.Hash]string{}}
+		unknown: map[string]bool{}, sums: map[git.Hash]string{}}
 }
 
 // audit checks what tip adds to base, which is trusted; with an empty base that is everything.
@@ -199,8 +199,8 @@ func (a *auditor) want(file string) string {
 }
 
 // compare checks each file that differs between two trees at prefix, and each expected one that does not.
-func (a *auditor) compare(prefix string, before, after gitdb.Node) {
-	err := gitdb.Diff(a.tip.db, before, after, func(file string, old, node gitdb.Node) error {
+func (a *auditor) compare(prefix string, before, after git.Node) {
+	err := git.Diff(a.tip.db, before, after, func(file string, old, node git.Node) error {
 		file = prefix + file
 		_, listed := a.expected[file]
 		switch {
@@ -221,7 +221,7 @@ func (a *auditor) compare(prefix string, before, after gitdb.Node) {
 		return
 	}
 	for _, file := range slices.Sorted(maps.Keys(a.expected)) {
-		node, err := gitdb.Lookup(a.tip.db, a.tip.root, file)
+		node, err := git.Lookup(a.tip.db, a.tip.root, file)
 		switch want := a.want(file); {
 		case err != nil:
 			a.reportUnread(file, err)
@@ -233,7 +233,7 @@ func (a *auditor) compare(prefix string, before, after gitdb.Node) {
 	}
 }
 
-func (a *auditor) checkFile(file string, node gitdb.Node) {
+func (a *auditor) checkFile(file string, node git.Node) {
 	a.files++
 	want := a.want(file)
 	if want != "" && want != anyContent && a.sums[node.Hash] == "" {
@@ -266,11 +266,11 @@ func (s snapshot) checkEntry(entry Entry) error {
 	}
 	dir := entryDir(entry.Seq) + "/"
 	maps.DeleteFunc(a.expected, func(file, _ string) bool { return !strings.HasPrefix(file, dir) })
-	folder, err := gitdb.Lookup(s.db, s.root, dir)
+	folder, err := git.Lookup(s.db, s.root, dir)
 	if err != nil {
 		return err
 	}
-	if a.compare(dir, gitdb.Node{}, folder); len(a.problems) > 0 {
+	if a.compare(dir, git.Node{}, folder); len(a.problems) > 0 {
 		return errors.New(summarize(a.problems))
 	}
 	return nil

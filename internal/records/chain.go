@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Chain is one ledger, with its evidence and the files that it carries from entry to entry.
@@ -111,11 +111,11 @@ func (c *Chain) List(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, err := gitdb.Lookup(snap.db, snap.root, dir)
+	folder, err := git.Lookup(snap.db, snap.root, dir)
 	if err != nil {
 		return nil, damaged(err)
 	}
-	files, err := gitdb.Files(snap.db, folder)
+	files, err := git.Files(snap.db, folder)
 	paths := slices.Sorted(maps.Keys(files))
 	for i := range paths {
 		paths[i] = dir + "/" + paths[i]

@@ -43,7 +43,7 @@ func newStore(t testing.TB, options Options) *Store {
 	return store
 }
 
-func git(t testing.TB, dir string, args ...string) string {
+func runGit(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("needs git")
@@ -135,8 +135,8 @@ func TestAChainGivesBackWhatItWasGiven(t *testing.T) {
 	if packs := must(filepath.Glob(store.inRepository("objects/pack/*.pack"))); len(packs) > 10 {
 		t.Errorf("%d packs were left unmerged", len(packs))
 	}
-	git(t, store.db.Dir(), "fsck", "--strict", "--full")
-	if got := git(t, store.db.Dir(), "show", "HEAD:"+evidencePath(entries[0], "TC-2")+"/4-heartbeat.log"); got != "output of TC-2 in run 1." {
+	runGit(t, store.db.Dir(), "fsck", "--strict", "--full")
+	if got := runGit(t, store.db.Dir(), "show", "HEAD:"+evidencePath(entries[0], "TC-2")+"/4-heartbeat.log"); got != "output of TC-2 in run 1." {
 		t.Errorf("the failure's plain file holds %q", got)
 	}
 }

@@ -10,18 +10,18 @@ import (
 	"syscall"
 	"testing"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // steppedDisk calls step before each change to the disk, which fails if step does.
 // Nothing is really synced: the tests read the order of the steps instead.
 type steppedDisk struct {
-	gitdb.OS
+	git.OS
 	step func(what, path string) error
 }
 
-func (d steppedDisk) CreateTemp(dir string) (gitdb.File, error) {
+func (d steppedDisk) CreateTemp(dir string) (git.File, error) {
 	if err := d.step("create", dir); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (d steppedDisk) Remove(path string) error {
 func (d steppedDisk) SyncDir(dir string) error { return d.step("sync folder", dir) }
 
 type steppedFile struct {
-	gitdb.File
+	git.File
 	step func(what, path string) error
 }
 

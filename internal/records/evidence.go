@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 func (d *draft) addEvidence(cases []CaseEvidence) error {
@@ -94,10 +94,10 @@ func safeNames(files []qa.Evidence) []string {
 type storedFile struct {
 	name string
 	data []byte
-	blob gitdb.Hash
+	blob git.Hash
 }
 
-func (f storedFile) load(db *gitdb.DB) ([]byte, error) {
+func (f storedFile) load(db *git.DB) ([]byte, error) {
 	if f.blob.IsZero() {
 		return f.data, nil
 	}
@@ -107,11 +107,11 @@ func (f storedFile) load(db *gitdb.DB) ([]byte, error) {
 
 // evidence returns each case's files in an entry, in order.
 func (s snapshot) evidence(seq int) (map[qa.CaseID][]storedFile, error) {
-	folder, err := gitdb.Lookup(s.db, s.root, entryDir(seq))
+	folder, err := git.Lookup(s.db, s.root, entryDir(seq))
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := gitdb.Files(s.db, folder)
+	nodes, err := git.Files(s.db, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (s snapshot) evidence(seq int) (map[qa.CaseID][]storedFile, error) {
 	return cases, nil
 }
 
-func (s snapshot) pieces(bundle gitdb.Node) ([]piece, error) {
+func (s snapshot) pieces(bundle git.Node) ([]piece, error) {
 	blob, err := s.db.Read(bundle.Hash)
 	if err != nil {
 		return nil, err

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // ErrLostRace means that another machine pushed first: Fetch, read the memory again, and append again.
-var ErrLostRace = gitdb.ErrLostRace
+var ErrLostRace = git.ErrLostRace
 
 // ErrRewritten means that the remote's records are not a true continuation of those last verified here.
 var ErrRewritten = errors.New("the records on Gitea were rewritten")
@@ -167,7 +167,7 @@ func (s *Store) checkSignatures(base, tip snapshot) (problems []Problem) {
 		case err == nil:
 			problems, unsigned = append(problems, unsigned...), nil
 		case snap.commit == base.commit:
-		case errors.Is(err, gitdb.ErrUnsigned) && snap.commit != tip.commit:
+		case errors.Is(err, git.ErrUnsigned) && snap.commit != tip.commit:
 			unsigned = append(unsigned, problem)
 		default:
 			problems = append(problems, problem)
@@ -236,7 +236,7 @@ func (s *Store) Push(ctx context.Context) error {
 		} else if !ahead {
 			return ErrLostRace
 		}
-		update := gitdb.Update{Ref: s.ref, From: verified.commit, To: local.commit, Base: verified.commit}
+		update := git.Update{Ref: s.ref, From: verified.commit, To: local.commit, Base: verified.commit}
 		if err := s.db.Upload(ctx, s.remote, s.db, update); err != nil {
 			return err
 		}

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"testing"
 
+	"qabot/internal/git"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 	"qabot/internal/tooltest"
 )
 
@@ -38,9 +38,9 @@ func publish(t *testing.T, s *Store, runs ...int) {
 }
 
 // forcePush puts a store's head on the remote, whatever is there.
-func forcePush(t *testing.T, s *Store, commit gitdb.Hash) {
+func forcePush(t *testing.T, s *Store, commit git.Hash) {
 	t.Helper()
-	check(t, s.db.Upload(t.Context(), s.remote, s.db, gitdb.Update{Ref: s.ref, From: must(s.remote.Tip(t.Context(), s.ref)), To: commit}))
+	check(t, s.db.Upload(t.Context(), s.remote, s.db, git.Update{Ref: s.ref, From: must(s.remote.Tip(t.Context(), s.ref)), To: commit}))
 }
 
 func mends(t *testing.T, err error, mend string) {
@@ -68,7 +68,7 @@ func TestMachinesShareOneChain(t *testing.T) {
 	if !fetched.Moved || string(must(b.Shared().Read(stateFile))) != "state 2" || !must(b.MetRemote()) {
 		t.Errorf("the fetch did %+v", fetched)
 	}
-	if got := git(t, b.db.Dir(), "show", fetched.SetAside+":"+stateFile); got != "state 7" || holds(t, b, "in run 9.") {
+	if got := runGit(t, b.db.Dir(), "show", fetched.SetAside+":"+stateFile); got != "state 7" || holds(t, b, "in run 9.") {
 		t.Errorf("%q was set aside, or the private chain was pushed", got)
 	}
 
@@ -240,9 +240,9 @@ func TestRefusalsCarryTheMend(t *testing.T) {
 func TestASHA256RepositoryIsNamed(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	git(t, dir, "init", "-q", "--object-format=sha256")
-	git(t, dir, "commit", "-q", "--allow-empty", "-m", "Start")
-	refs := git(t, dir, "upload-pack", "--stateless-rpc", "--advertise-refs", ".")
+	runGit(t, dir, "init", "-q", "--object-format=sha256")
+	runGit(t, dir, "commit", "-q", "--allow-empty", "-m", "Start")
+	refs := runGit(t, dir, "upload-pack", "--stateless-rpc", "--advertise-refs", ".")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write([]byte("001e# service=git-upload-pack\n0000" + refs))
 	}))
@@ -320,7 +320,7 @@ func TestGitAcceptsTheSignatures(t *testing.T) {
 		check(t, os.WriteFile(signers, append([]byte("# the bot\r\nqabot@localhost namespaces=\"git\" "), must(os.ReadFile(key+".pub"))...), 0o600))
 		store := newStore(t, Options{SigningKey: strings.TrimSpace(string(must(os.ReadFile(key)))), TrustedKeys: signers})
 		record(t, store.Shared(), 1)
-		git(t, store.db.Dir(), "-c", "gpg.ssh.allowedSignersFile="+signers, "verify-commit", "HEAD")
+		runGit(t, store.db.Dir(), "-c", "gpg.ssh.allowedSignersFile="+signers, "verify-commit", "HEAD")
 		if sound(t, store); store.SigningAdvice() != nil {
 			t.Error(store.SigningAdvice())
 		}

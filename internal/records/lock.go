@@ -9,7 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 // ErrBusy means that another qabot is at work in the same workspace.

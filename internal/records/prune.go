@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Prune chooses evidence to remove: that which meets all the conditions that are set.
@@ -166,12 +166,12 @@ func (s snapshot) stillThere(seq int, cases []qa.CaseID, whole bool) ([]qa.CaseI
 	return slices.DeleteFunc(cases, func(id qa.CaseID) bool { return len(evidence[id]) == 0 }), err
 }
 
-func (s snapshot) folder(path string) (map[string]gitdb.Node, error) {
-	node, err := gitdb.Lookup(s.db, s.root, path)
+func (s snapshot) folder(path string) (map[string]git.Node, error) {
+	node, err := git.Lookup(s.db, s.root, path)
 	if err != nil {
 		return nil, err
 	}
-	return gitdb.ReadTree(s.db, node)
+	return git.ReadTree(s.db, node)
 }
 
 func (s *Store) carryOut(ctx context.Context, plan prunePlan, prune Prune, cases []qa.CaseID) (Entry, error) {
@@ -196,7 +196,7 @@ func (s *Store) carryOut(ctx context.Context, plan prunePlan, prune Prune, cases
 	if err != nil {
 		return Entry{}, err
 	}
-	entry, commit, err := d.commit(Entry{Kind: KindPrune, Time: prune.Time, Note: note}, "Prune the records", gitdb.Hash{})
+	entry, commit, err := d.commit(Entry{Kind: KindPrune, Time: prune.Time, Note: note}, "Prune the records", git.Hash{})
 	if err != nil {
 		return Entry{}, err
 	}
@@ -205,12 +205,12 @@ func (s *Store) carryOut(ctx context.Context, plan prunePlan, prune Prune, cases
 
 // replace makes a pruned commit the chain's. The remote goes first: if it refuses, nothing
 // has changed, and after a crash the next fetch follows the prune as any machine would.
-func (s *Store) replace(ctx context.Context, chain *Chain, commit gitdb.Hash, leak bool) error {
+func (s *Store) replace(ctx context.Context, chain *Chain, commit git.Hash, leak bool) error {
 	pushed := chain.name == sharedChain && s.remote.URL != ""
 	if pushed {
 		from, err := s.db.Ref(s.verifiedRef())
 		if err == nil {
-			err = s.db.Upload(ctx, s.remote, s.db, gitdb.Update{Ref: s.ref, From: from, To: commit})
+			err = s.db.Upload(ctx, s.remote, s.db, git.Update{Ref: s.ref, From: from, To: commit})
 		}
 		if err != nil {
 			return err
@@ -238,7 +238,7 @@ func (s *Store) replace(ctx context.Context, chain *Chain, commit gitdb.Hash, le
 // prune removes the chosen cases from an earlier entry's folder.
 func (d *draft) prune(seq int, c choice) error {
 	dir := entryDir(seq) + "/"
-	remove := func(path string) { d.edits[path], d.manifest.Pruned[path] = gitdb.Node{}, "" }
+	remove := func(path string) { d.edits[path], d.manifest.Pruned[path] = git.Node{}, "" }
 	if c.whole {
 		remove(dir + plainDir)
 		remove(dir + bundleDir)

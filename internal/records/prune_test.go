@@ -13,7 +13,7 @@ import (
 // holds reports whether any object in the repository, reachable or not, has the text.
 func holds(t *testing.T, s *Store, text string) bool {
 	t.Helper()
-	return strings.Contains(git(t, s.db.Dir(), "cat-file", "--batch", "--batch-all-objects"), text)
+	return strings.Contains(runGit(t, s.db.Dir(), "cat-file", "--batch", "--batch-all-objects"), text)
 }
 
 func TestPruningALeakRemovesItAndNothingElse(t *testing.T) {
@@ -39,7 +39,7 @@ func TestPruningALeakRemovesItAndNothingElse(t *testing.T) {
 			}
 			record(t, store.Shared(), 5)
 			sound(t, store)
-			git(t, store.db.Dir(), "fsck", "--strict", "--full")
+			runGit(t, store.db.Dir(), "fsck", "--strict", "--full")
 			for _, text := range append(test.gone, "page 3", "page 4", "state 2") {
 				if holds(t, store, text) {
 					t.Errorf("%q is still there", text)

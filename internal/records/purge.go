@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // purgeFlag stands in the repository from before a prune moves a ref until the
@@ -63,7 +63,7 @@ func (s *Store) trimSetAside(ref string, tip snapshot) error {
 	if err != nil {
 		return err
 	}
-	kept := map[string]gitdb.Node{}
+	kept := map[string]git.Node{}
 	for seq := aside.head.Seq; seq > 0; seq-- {
 		entry, err := aside.entry(seq)
 		if err != nil {
@@ -75,22 +75,22 @@ func (s *Store) trimSetAside(ref string, tip snapshot) error {
 			break
 		}
 		for _, path := range []string{pagePath(seq), entryDir(seq)} {
-			if kept[path], err = gitdb.Lookup(s.db, aside.root, path); err != nil {
+			if kept[path], err = git.Lookup(s.db, aside.root, path); err != nil {
 				return err
 			}
 		}
 	}
-	old, err := gitdb.ReadCommit(s.db, aside.commit)
+	old, err := git.ReadCommit(s.db, aside.commit)
 	if err != nil {
 		return err
 	}
 	batch := s.db.NewBatch(s.db)
 	defer batch.Discard()
-	tree, err := batch.Edit(gitdb.Node{}, kept)
+	tree, err := batch.Edit(git.Node{}, kept)
 	if err != nil {
 		return err
 	}
-	commit, err := batch.Commit(gitdb.NewCommit{
+	commit, err := batch.Commit(git.NewCommit{
 		Tree: tree, Name: old.Author.Name, Email: old.Author.Email, Time: old.Author.When, Message: old.Message})
 	if err == nil {
 		err = batch.Save()

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // Restart says what a reset did.
@@ -35,7 +35,7 @@ const (
 func (s *Store) Reset(ctx context.Context, reason string, now time.Time, amend ...func(files map[string][]byte) error) (restart Restart, err error) {
 	// The old repository may be damaged in any way, so the new one is made beside it.
 	fresh := *s
-	fresh.db = gitdb.Open(s.sibling(successorMark), s.disk)
+	fresh.db = git.Open(s.sibling(successorMark), s.disk)
 	defer fresh.Close()
 	if err := os.RemoveAll(fresh.db.Dir()); err != nil {
 		return restart, err
@@ -97,7 +97,7 @@ func (s *Store) retired() (dirs []string) {
 
 // remains is what a reset takes from the records that it ends.
 type remains struct {
-	remoteTip gitdb.Hash
+	remoteTip git.Hash
 	ledgers   []string
 	files     map[string][]byte
 }
@@ -159,14 +159,14 @@ func (s *Store) begin(ctx context.Context, old remains, reason string, now time.
 	if err := d.addFiles(old.files); err != nil {
 		return "", err
 	}
-	entry, commit, err := d.commit(Entry{Kind: KindReset, Time: now, Replaces: old.ledgers, Note: note}, "Start the records again", gitdb.Hash{})
+	entry, commit, err := d.commit(Entry{Kind: KindReset, Time: now, Replaces: old.ledgers, Note: note}, "Start the records again", git.Hash{})
 	if err != nil {
 		return "", err
 	}
 	if err := s.db.SetRef(sharedRef, commit); err != nil || s.remote.URL == "" {
 		return entry.Hash, err
 	}
-	if err := s.db.Upload(ctx, s.remote, s.db, gitdb.Update{Ref: s.ref, From: old.remoteTip, To: commit}); err != nil {
+	if err := s.db.Upload(ctx, s.remote, s.db, git.Update{Ref: s.ref, From: old.remoteTip, To: commit}); err != nil {
 		return "", err
 	}
 	return entry.Hash, s.db.SetRef(s.verifiedRef(), commit)

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"strings"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // headTrailer ends each commit's message. No later entry holds the newest one's hash, so the commit does.
@@ -16,9 +16,9 @@ const headTrailer = "Ledger-Head: %d %s"
 
 // snapshot is a chain as one commit has it. With no commit it is empty.
 type snapshot struct {
-	db             *gitdb.DB
-	commit, parent gitdb.Hash
-	root           gitdb.Node
+	db             *git.DB
+	commit, parent git.Hash
+	root           git.Node
 	head           position
 }
 
@@ -35,16 +35,16 @@ const maxSeq = 9_999_999
 // them, so that an edit by hand is named, and reverting it mends the records.
 const maxForeign = 100
 
-func (s *Store) at(hash gitdb.Hash) (snapshot, error) {
+func (s *Store) at(hash git.Hash) (snapshot, error) {
 	snap := snapshot{db: s.db, commit: hash}
 	if hash.IsZero() {
 		return snap, nil
 	}
-	commit, err := gitdb.ReadCommit(s.db, hash)
+	commit, err := git.ReadCommit(s.db, hash)
 	if err != nil {
 		return snap, err
 	}
-	snap.root, snap.parent = gitdb.Folder(commit.TreeHash), gitdb.Parent(commit)
+	snap.root, snap.parent = git.Folder(commit.TreeHash), git.Parent(commit)
 	for range maxForeign {
 		message := strings.TrimSpace(commit.Message)
 		var head position
@@ -53,7 +53,7 @@ func (s *Store) at(hash gitdb.Hash) (snapshot, error) {
 			snap.head = head
 			return snap, nil
 		}
-		if commit, err = gitdb.ReadCommit(s.db, gitdb.Parent(commit)); err != nil {
+		if commit, err = git.ReadCommit(s.db, git.Parent(commit)); err != nil {
 			break
 		}
 	}
@@ -70,7 +70,7 @@ func (s *Store) atRef(ref string) (snapshot, error) {
 
 func (s snapshot) empty() bool { return s.commit.IsZero() }
 
-func (s snapshot) read(path string) ([]byte, error) { return gitdb.ReadFile(s.db, s.root, path) }
+func (s snapshot) read(path string) ([]byte, error) { return git.ReadFile(s.db, s.root, path) }
 
 // entries returns the entries from one seq to another, both included.
 func (s snapshot) entries(from, to int) ([]Entry, error) {
@@ -117,9 +117,9 @@ func (s snapshot) contains(p position) (bool, error) {
 }
 
 // carriedFiles lists the files outside the ledger's folder.
-func (s snapshot) carriedFiles() (map[string]gitdb.Node, error) {
-	files := map[string]gitdb.Node{}
-	err := gitdb.Diff(s.db, gitdb.Node{}, s.root, func(path string, _, node gitdb.Node) error {
+func (s snapshot) carriedFiles() (map[string]git.Node, error) {
+	files := map[string]git.Node{}
+	err := git.Diff(s.db, git.Node{}, s.root, func(path string, _, node git.Node) error {
 		if path == ledgerDir {
 			return fs.SkipDir
 		}
@@ -147,10 +147,10 @@ func (s snapshot) verdicts(seq int) (verdicts, error) {
 // eachVerdicts visits the entries that list cases, newest first, while visit returns true.
 // Most runs list the same as the one before; visit is told so, and is given the same maps.
 func (s snapshot) eachVerdicts(from int, visit func(seq int, v listedCases, repeated bool) bool) error {
-	var last gitdb.Node
+	var last git.Node
 	var cases listedCases
 	for seq := s.head.Seq; seq >= max(from, 1); seq-- {
-		node, err := gitdb.Lookup(s.db, s.root, entryDir(seq)+"/"+verdictsFile)
+		node, err := git.Lookup(s.db, s.root, entryDir(seq)+"/"+verdictsFile)
 		if err != nil {
 			return err
 		}

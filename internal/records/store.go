@@ -18,9 +18,9 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 // defaultRef is where the records live on the remote unless qabot.yaml says otherwise.
@@ -35,7 +35,7 @@ const (
 )
 
 // Remote is the repository on Gitea that holds the shared chain.
-type Remote = gitdb.Remote
+type Remote = git.Remote
 
 // Options configure a Store. The zero value is local mode.
 type Options struct {
@@ -51,18 +51,18 @@ type Options struct {
 type Store struct {
 	root     string
 	checkout *source.Checkout // as it was before any case ran
-	db       *gitdb.DB
-	disk     gitdb.Disk
+	db       *git.DB
+	disk     git.Disk
 	ref      string
 	remote   Remote
-	signer   *gitdb.Signer
-	trusted  gitdb.Keys
+	signer   *git.Signer
+	trusted  git.Keys
 }
 
 // Open returns the records of the workspace at root. It makes no folder.
-func Open(root string, options Options) (*Store, error) { return open(root, options, gitdb.OS{}) }
+func Open(root string, options Options) (*Store, error) { return open(root, options, git.OS{}) }
 
-func open(root string, options Options, disk gitdb.Disk) (*Store, error) {
+func open(root string, options Options, disk git.Disk) (*Store, error) {
 	s := &Store{root: root, disk: disk, ref: options.Ref, remote: options.Remote}
 	if s.ref == "" {
 		s.ref = defaultRef
@@ -76,15 +76,15 @@ func open(root string, options Options, disk gitdb.Disk) (*Store, error) {
 		}
 		options.Dir = filepath.Join(root, filepath.FromSlash(repositoryDir))
 	}
-	s.db = gitdb.Open(options.Dir, disk)
+	s.db = git.Open(options.Dir, disk)
 	var err error
 	if s.checkout, err = source.Locate(root); err != nil {
 		return nil, err
 	}
-	if s.signer, err = gitdb.ParseSigner(options.SigningKey); err != nil {
+	if s.signer, err = git.ParseSigner(options.SigningKey); err != nil {
 		return nil, err
 	}
-	if s.trusted, err = gitdb.ParseKeys(options.TrustedKeys); err != nil {
+	if s.trusted, err = git.ParseKeys(options.TrustedKeys); err != nil {
 		return nil, err
 	}
 	return s, s.finishReset()

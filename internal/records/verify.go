@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Places that a Problem can be in, beside the two chains.
@@ -101,14 +101,14 @@ func (v *verifier) repository() error {
 			v.addOwn(name, Changed, damage[name].Error())
 		}
 	}
-	for _, file := range [][2]string{{"HEAD", "ref: " + sharedRef + "\n"}, {"config", gitdb.Config}} {
+	for _, file := range [][2]string{{"HEAD", "ref: " + sharedRef + "\n"}, {"config", git.Config}} {
 		// People may add to the configuration, to push by hand.
 		if text, _ := os.ReadFile(v.inRepository(file[0])); !strings.HasPrefix(string(text), file[1]) {
 			v.addOwn(file[0], Changed, fmt.Sprintf("it should start with %q", file[1]))
 		}
 	}
 	refs, err := v.db.RefNames("refs/")
-	whole := map[gitdb.Hash]bool{}
+	whole := map[git.Hash]bool{}
 	for _, ref := range refs {
 		hash, err := v.db.Ref(ref)
 		if err == nil && !whole[hash] {

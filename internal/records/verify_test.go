@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 const latestFile = ".qa/heartbeat_runs/heartbeat_latest.json"
@@ -53,14 +53,14 @@ func forge(t testing.TB, s *Store, edits map[string][]byte, onTop bool) (undo fu
 	t.Helper()
 	snap := must(s.Shared().snapshot())
 	batch := s.db.NewBatch(s.db)
-	nodes := map[string]gitdb.Node{}
+	nodes := map[string]git.Node{}
 	for path, data := range edits {
-		if nodes[path] = (gitdb.Node{}); data != nil {
+		if nodes[path] = (git.Node{}); data != nil {
 			nodes[path] = batch.File(data)
 		}
 	}
-	old := must(gitdb.ReadCommit(s.db, snap.commit))
-	forged := gitdb.NewCommit{Tree: must(batch.Edit(snap.root, nodes)), Parent: snap.parent, Name: "stranger", Message: old.Message}
+	old := must(git.ReadCommit(s.db, snap.commit))
+	forged := git.NewCommit{Tree: must(batch.Edit(snap.root, nodes)), Parent: snap.parent, Name: "stranger", Message: old.Message}
 	if onTop {
 		forged.Parent = snap.commit
 	}
@@ -120,7 +120,7 @@ func TestVerifyNamesEachForgedFileInTheRecords(t *testing.T) {
 	store := unsynced(t, t.TempDir())
 	last := record(t, store.Shared(), 1, 2)
 	snap := must(store.Shared().snapshot())
-	for _, path := range slices.Sorted(maps.Keys(must(gitdb.Files(store.db, snap.root)))) {
+	for _, path := range slices.Sorted(maps.Keys(must(git.Files(store.db, snap.root)))) {
 		data := must(snap.read(path))
 		for fault, edit := range map[string]map[string][]byte{
 			path + ": ":          {path: flip(data, len(data)/2)},
@@ -211,11 +211,11 @@ func appendLine(t *testing.T, s *Store, format int, fields string) {
 	listing, seq := []byte(`{"format":1,"later":[]}`), snap.head.Seq+1
 	line := fmt.Sprintf(`{"format":%d,"seq":%d,"prev":%q,"manifest":%q,%s}`, format, seq, snap.head.Hash, sum(listing), fields)
 	batch := s.db.NewBatch(s.db)
-	tree := must(batch.Edit(snap.root, map[string]gitdb.Node{
+	tree := must(batch.Edit(snap.root, map[string]git.Node{
 		pagePath(seq):                      batch.File(append(must(snap.read(pagePath(seq))), line+"\n"...)),
 		entryDir(seq) + "/" + manifestFile: batch.File(listing),
 	}))
-	commit := must(batch.Commit(gitdb.NewCommit{Tree: tree, Parent: snap.commit, Message: fmt.Sprintf(headTrailer, seq, sum([]byte(line)))}))
+	commit := must(batch.Commit(git.NewCommit{Tree: tree, Parent: snap.commit, Message: fmt.Sprintf(headTrailer, seq, sum([]byte(line)))}))
 	check(t, errors.Join(batch.Save(), s.db.SetRef(sharedRef, commit)))
 }
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // view compares the work tree with the entries that it was written from.
@@ -52,7 +52,7 @@ func (v *verifier) view() error {
 		if tracked.has(name) {
 			continue
 		}
-		if data, ok := v.readShown(name); ok && gitdb.BlobHash(data).String() != wanted[name] {
+		if data, ok := v.readShown(name); ok && git.BlobHash(data).String() != wanted[name] {
 			v.add(InWorkTree, Problem{Path: name, Fault: Changed})
 		}
 	}
@@ -137,7 +137,7 @@ func (v *verifier) wantEvidence(state *viewState, wanted map[string]string) (unj
 		for _, id := range group.ids {
 			for _, file := range evidence[id] {
 				if file.blob.IsZero() {
-					file.blob = gitdb.BlobHash(file.data)
+					file.blob = git.BlobHash(file.data)
 				}
 				wanted[evidenceView+"/"+string(id)+"/"+file.name] = file.blob.String()
 			}

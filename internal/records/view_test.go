@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"qabot/internal/atomicfile"
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 func put(t *testing.T, s *Store, name, text string) {
@@ -117,15 +117,15 @@ func TestTheViewMendsItself(t *testing.T) {
 func TestTheViewLeavesTrackedFilesAndGitStatusAlone(t *testing.T) {
 	t.Parallel()
 	top := t.TempDir()
-	git(t, top, "init", "-q")
+	runGit(t, top, "init", "-q")
 	check(t, os.Mkdir(filepath.Join(top, "測試 [qa]"), 0o755))
 	store := unsynced(t, filepath.Join(top, "測試 [qa]"))
 	tracked := []string{statusPage, evidenceView + "/TC-1/4-heartbeat.log", "ISSUE_DOCS/README.md"}
 	for _, name := range tracked {
 		put(t, store, name, "mine")
 	}
-	git(t, top, "add", "-A")
-	git(t, top, "commit", "-qm", "Start")
+	runGit(t, top, "add", "-A")
+	runGit(t, top, "commit", "-qm", "Start")
 	change := run(1)
 	change.Files["ISSUE_DOCS/12.md"], change.Files["Other [page].md"] = []byte("x"), []byte("x")
 	must(store.Shared().Append(change))
@@ -134,7 +134,7 @@ func TestTheViewLeavesTrackedFilesAndGitStatusAlone(t *testing.T) {
 	}
 	must(store.RebuildView())
 	sound(t, store)
-	if status := git(t, top, "status", "--porcelain"); status != "" || shown(store, "ISSUE_DOCS/12.md") != "x" {
+	if status := runGit(t, top, "status", "--porcelain"); status != "" || shown(store, "ISSUE_DOCS/12.md") != "x" {
 		t.Errorf("git says %q", status)
 	}
 	if list := string(must(os.ReadFile(filepath.Join(top, ".git/info/exclude")))); strings.Count(list, ".qa/") != 1 {
@@ -204,18 +204,18 @@ func TestNoNameOfACasesFileStopsARun(t *testing.T) {
 	if len(must(store.Evidence("", "A")).Files) != len(files) || len(store.viewFiles()) != 2*len(files) {
 		t.Errorf("the view has %q", store.viewFiles())
 	}
-	git(t, store.db.Dir(), "fsck", "--strict")
+	runGit(t, store.db.Dir(), "fsck", "--strict")
 }
 
 func TestUnchangedDocumentsAreNotStoredAgain(t *testing.T) {
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
-	bundles := func(n, cases int) map[gitdb.Node]bool {
+	bundles := func(n, cases int) map[git.Node]bool {
 		change := Change{Kind: KindRun}
 		for i := range cases {
 			change.Evidence = append(change.Evidence, evidenceOf(qa.CaseID(fmt.Sprint("TC-", i)), qa.Pass, fmt.Sprint(n)))
 		}
-		entry, nodes := must(store.Shared().Append(change)), map[gitdb.Node]bool{}
+		entry, nodes := must(store.Shared().Append(change)), map[git.Node]bool{}
 		for _, node := range must(must(store.Shared().snapshot()).folder(entryDir(entry.Seq) + "/" + bundleDir)) {
 			nodes[node] = true
 		}
@@ -263,14 +263,14 @@ func TestRecordsSurviveGitGC(t *testing.T) {
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
 	record(t, store.Shared(), 1, 2, 3)
-	git(t, store.db.Dir(), "gc", "-q", "--aggressive", "--prune=now")
+	runGit(t, store.db.Dir(), "gc", "-q", "--aggressive", "--prune=now")
 	record(t, store.Shared(), 4)
 	must(store.Prune(t.Context(), Prune{Run: "run-2"}))
 	must(store.RebuildView())
 	if sound(t, store); holds(t, store, "in run 2.") {
 		t.Error("the pruned run is still there")
 	}
-	git(t, store.db.Dir(), "fsck", "--strict", "--full")
+	runGit(t, store.db.Dir(), "fsck", "--strict", "--full")
 }
 
 func FuzzBundle(f *testing.F) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // wantedFile is a file to show, from the records or, if local, from data.
@@ -34,7 +34,7 @@ func (w *viewWriter) wantedFiles(layers []layer, local map[string][]byte) (map[s
 			return nil, fmt.Errorf("the view cannot hold a file named %q", name)
 		}
 		over := cmp.Or(files[name].Blob, "none")
-		files[name] = wantedFile{shownFile{Chain: w.name, Blob: gitdb.BlobHash(data).String(), Over: over}, storedFile{data: data}}
+		files[name] = wantedFile{shownFile{Chain: w.name, Blob: git.BlobHash(data).String(), Over: over}, storedFile{data: data}}
 	}
 	return files, nil
 }
@@ -102,7 +102,7 @@ func (w *viewWriter) intact(name string, shown shownFile) bool {
 		return true
 	}
 	data, err := w.root.ReadFile(name)
-	return err == nil && gitdb.BlobHash(data).String() == shown.Blob
+	return err == nil && git.BlobHash(data).String() == shown.Blob
 }
 
 // replace swaps a file for another, so that a reader sees one or the other and a link is not followed.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners"
 )

@@ -14,7 +14,7 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/process"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 // openData takes the worker's folder, and makes sure that each repository can be read.

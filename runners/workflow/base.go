@@ -13,7 +13,7 @@ import (
 
 	"qabot/internal/atomicfile"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
 

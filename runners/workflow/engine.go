@@ -18,7 +18,7 @@ import (
 	"qabot/internal/atomicfile"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/runners"
 )
 

@@ -11,7 +11,7 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"qabot/internal/markdown"
 	"qabot/internal/process"
 	"qabot/internal/qa"
-	"qabot/internal/records/source"
 	"qabot/internal/redact"
+	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners/workflow/agent"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"qabot/internal/markdown"
-	"qabot/internal/records/source"
+	"qabot/internal/source"
 	"qabot/runners/workflow"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Change is a file that differs between two commits.
@@ -18,28 +18,28 @@ type Change struct {
 	Path           string
 	Added, Deleted bool
 
-	before, after gitdb.Node
+	before, after git.Node
 }
 
 // Changes lists the files that differ between two commits. An empty from stands for no files.
 func (r *Repo) Changes(ctx context.Context, from, to qa.Commit) (changes []Change, err error) {
-	err = r.complete(ctx, func(hashes []gitdb.Hash) error {
+	err = r.complete(ctx, func(hashes []git.Hash) error {
 		changes, err = r.changes(hashes[0], hashes[1])
 		return err
 	}, from, to)
 	return changes, err
 }
 
-func (r *Repo) changes(from, to gitdb.Hash) (changes []Change, err error) {
-	before, err := gitdb.Root(objects{r}, from)
+func (r *Repo) changes(from, to git.Hash) (changes []Change, err error) {
+	before, err := git.Root(objects{r}, from)
 	if err != nil {
 		return nil, err
 	}
-	after, err := gitdb.Root(objects{r}, to)
+	after, err := git.Root(objects{r}, to)
 	if err != nil {
 		return nil, err
 	}
-	err = gitdb.Diff(objects{r}, before, after, func(path string, before, after gitdb.Node) error {
+	err = git.Diff(objects{r}, before, after, func(path string, before, after git.Node) error {
 		if before, after = asFile(before), asFile(after); before != after {
 			changes = append(changes, Change{path, before.IsZero(), after.IsZero(), before, after})
 		}
@@ -48,9 +48,9 @@ func (r *Repo) changes(from, to gitdb.Hash) (changes []Change, err error) {
 	return changes, err
 }
 
-func asFile(node gitdb.Node) gitdb.Node {
+func asFile(node git.Node) git.Node {
 	if node.IsDir() {
-		return gitdb.Node{}
+		return git.Node{}
 	}
 	return node
 }
@@ -68,7 +68,7 @@ func (r *Repo) Patch(ctx context.Context, from, to qa.Commit) ([]byte, error) {
 
 func (r *Repo) patch(ctx context.Context, from, to qa.Commit, binary bool) ([]byte, error) {
 	var out bytes.Buffer
-	err := r.complete(ctx, func(hashes []gitdb.Hash) error {
+	err := r.complete(ctx, func(hashes []git.Hash) error {
 		out.Reset()
 		changes, err := r.changes(hashes[0], hashes[1])
 		for _, change := range changes {
@@ -91,7 +91,7 @@ func (c Change) steps() []Change {
 	return []Change{{Path: c.Path, Deleted: true, before: c.before}, {Path: c.Path, Added: true, after: c.after}}
 }
 
-func isFile(node gitdb.Node) bool { return node.Mode.IsFile() && node.Mode != filemode.Symlink }
+func isFile(node git.Node) bool { return node.Mode.IsFile() && node.Mode != filemode.Symlink }
 
 func (r *Repo) writeChange(out *bytes.Buffer, c Change, binary bool) error {
 	before, err := r.content(c.before)
@@ -127,7 +127,7 @@ func (c Change) write(out *bytes.Buffer, before, after string, binary bool) erro
 	return err
 }
 
-func (r *Repo) content(node gitdb.Node) (string, error) {
+func (r *Repo) content(node git.Node) (string, error) {
 	if node.IsZero() {
 		return "", nil
 	}

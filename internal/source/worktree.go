@@ -11,8 +11,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"qabot/internal/atomicfile"
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Dir is qabot's own bare repository. Cases that run git in a worktree must be able to read it, and never to write it.
@@ -79,7 +79,7 @@ func (r *Repo) index(commit qa.Commit, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := gitdb.Files(objects{r}, root)
+	files, err := git.Files(objects{r}, root)
 	if err != nil {
 		return nil, err
 	}

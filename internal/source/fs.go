@@ -15,18 +15,18 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // FS returns a commit's files. It follows the links that stay inside the commit,
 // and uses ctx to fetch what a partial clone lacks. It is good until Close.
 func (r *Repo) FS(ctx context.Context, commit qa.Commit) (fs.FS, error) {
-	t := &treeFS{objects: objects{r}, folders: map[gitdb.Hash]map[string]gitdb.Node{}}
+	t := &treeFS{objects: objects{r}, folders: map[git.Hash]map[string]git.Node{}}
 	t.complete = func(read func() error) error {
-		return r.complete(ctx, func([]gitdb.Hash) error { return read() }, commit)
+		return r.complete(ctx, func([]git.Hash) error { return read() }, commit)
 	}
-	err := r.complete(ctx, func(hashes []gitdb.Hash) (err error) {
+	err := r.complete(ctx, func(hashes []git.Hash) (err error) {
 		t.root, err = r.root(hashes[0])
 		return err
 	}, commit)
@@ -36,30 +36,30 @@ func (r *Repo) FS(ctx context.Context, commit qa.Commit) (fs.FS, error) {
 type treeFS struct {
 	objects  objects
 	complete func(read func() error) error
-	root     gitdb.Node
+	root     git.Node
 
 	mu      sync.Mutex
-	folders map[gitdb.Hash]map[string]gitdb.Node
+	folders map[git.Hash]map[string]git.Node
 }
 
 // maxLinks ends a loop of links where Linux does.
 const maxLinks = 40
 
-func (t *treeFS) folder(node gitdb.Node) (nodes map[string]gitdb.Node, err error) {
+func (t *treeFS) folder(node git.Node) (nodes map[string]git.Node, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if nodes = t.folders[node.Hash]; nodes != nil {
 		return nodes, nil
 	}
 	err = t.complete(func() error {
-		nodes, err = gitdb.ReadTree(t.objects, node)
+		nodes, err = git.ReadTree(t.objects, node)
 		return err
 	})
 	t.folders[node.Hash] = nodes
 	return nodes, err
 }
 
-func (t *treeFS) content(node gitdb.Node) (data []byte, err error) {
+func (t *treeFS) content(node git.Node) (data []byte, err error) {
 	if !node.Mode.IsFile() {
 		return nil, nil
 	}
@@ -71,20 +71,20 @@ func (t *treeFS) content(node gitdb.Node) (data []byte, err error) {
 	return data, err
 }
 
-func (t *treeFS) resolve(name string, followLast bool) (gitdb.Node, error) {
+func (t *treeFS) resolve(name string, followLast bool) (git.Node, error) {
 	if !fs.ValidPath(name) {
-		return gitdb.Node{}, fs.ErrInvalid
+		return git.Node{}, fs.ErrInvalid
 	}
 	node, walked, links := t.root, ".", 0
 	for rest := name; rest != "" && rest != "."; {
 		nodes, err := t.folder(node)
 		if err != nil {
-			return gitdb.Node{}, err
+			return git.Node{}, err
 		}
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
 		if node = nodes[part]; node.IsZero() {
-			return gitdb.Node{}, fs.ErrNotExist
+			return git.Node{}, fs.ErrNotExist
 		}
 		if node.Mode != filemode.Symlink || (rest == "" && !followLast) {
 			walked = path.Join(walked, part)
@@ -92,11 +92,11 @@ func (t *treeFS) resolve(name string, followLast bool) (gitdb.Node, error) {
 		}
 		target, err := t.content(node)
 		if err != nil {
-			return gitdb.Node{}, err
+			return git.Node{}, err
 		}
 		rest = path.Join(walked, string(target), rest)
 		if links++; links > maxLinks || path.IsAbs(string(target)) || !fs.ValidPath(rest) {
-			return gitdb.Node{}, errors.New("a link leads out of the repository, or in a circle")
+			return git.Node{}, errors.New("a link leads out of the repository, or in a circle")
 		}
 		node, walked = t.root, "."
 	}
@@ -184,7 +184,7 @@ func (f *treeFile) ReadDir(limit int) ([]fs.DirEntry, error) {
 type treeEntry struct {
 	tree *treeFS
 	name string
-	node gitdb.Node
+	node git.Node
 }
 
 func (e treeEntry) Name() string      { return e.name }

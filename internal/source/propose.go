@@ -11,8 +11,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // NewCommit describes a commit to build. The same description gives the same commit.
@@ -29,8 +29,8 @@ type NewCommit struct {
 
 // Commit builds a commit in qabot's own repository. Every other method takes it like any commit.
 func (r *Repo) Commit(ctx context.Context, c NewCommit) (qa.Commit, error) {
-	var built gitdb.Hash
-	err := r.complete(ctx, func(hashes []gitdb.Hash) error {
+	var built git.Hash
+	err := r.complete(ctx, func(hashes []git.Hash) error {
 		return r.write(ctx, func() (err error) {
 			built, err = r.build(hashes[0], c)
 			return err
@@ -39,20 +39,20 @@ func (r *Repo) Commit(ctx context.Context, c NewCommit) (qa.Commit, error) {
 	return commitOf(built), err
 }
 
-func (r *Repo) build(base gitdb.Hash, c NewCommit) (gitdb.Hash, error) {
-	root, err := gitdb.Root(objects{r}, base)
+func (r *Repo) build(base git.Hash, c NewCommit) (git.Hash, error) {
+	root, err := git.Root(objects{r}, base)
 	if err != nil {
-		return gitdb.Hash{}, err
+		return git.Hash{}, err
 	}
 	batch := r.db.NewBatch(objects{r})
 	defer batch.Discard()
-	edits := map[string]gitdb.Node{}
+	edits := map[string]git.Node{}
 	for name, data := range c.Files {
 		old, err := r.replaceable(root, name)
 		if err != nil {
-			return gitdb.Hash{}, err
+			return git.Hash{}, err
 		}
-		var node gitdb.Node
+		var node git.Node
 		if data != nil {
 			node = batch.File(data)
 			runs, given := c.RunBits[name]
@@ -66,29 +66,29 @@ func (r *Repo) build(base gitdb.Hash, c NewCommit) (gitdb.Hash, error) {
 		edits[name] = node
 	}
 	if root, err = batch.Edit(root, edits); err != nil {
-		return gitdb.Hash{}, err
+		return git.Hash{}, err
 	}
-	commit, err := batch.Commit(gitdb.NewCommit{
+	commit, err := batch.Commit(git.NewCommit{
 		Tree: root, Parent: base, Name: c.Author.Name, Email: c.Author.Email, Time: c.Time, Message: c.Message, Signer: r.signer})
 	if err != nil {
-		return gitdb.Hash{}, err
+		return git.Hash{}, err
 	}
 	return commit, batch.Save()
 }
 
 // replaceable returns what is at a path, unless writing a file there would drop anything but that file.
-func (r *Repo) replaceable(root gitdb.Node, name string) (gitdb.Node, error) {
+func (r *Repo) replaceable(root git.Node, name string) (git.Node, error) {
 	if !fs.ValidPath(name) || name == "." || !writable(name) {
-		return gitdb.Node{}, fmt.Errorf("%q is not a path that a commit may hold", name)
+		return git.Node{}, fmt.Errorf("%q is not a path that a commit may hold", name)
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if node, err := gitdb.Lookup(objects{r}, root, dir); err != nil {
-			return gitdb.Node{}, err
+		if node, err := git.Lookup(objects{r}, root, dir); err != nil {
+			return git.Node{}, err
 		} else if !node.IsZero() && !node.IsDir() {
-			return gitdb.Node{}, fmt.Errorf("%s cannot be written, as %s is not a folder", name, dir)
+			return git.Node{}, fmt.Errorf("%s cannot be written, as %s is not a folder", name, dir)
 		}
 	}
-	old, err := gitdb.Lookup(objects{r}, root, name)
+	old, err := git.Lookup(objects{r}, root, name)
 	if err == nil && !old.IsZero() && !isFile(old) {
 		err = fmt.Errorf("%s cannot be written, as it is a folder, a link or a submodule", name)
 	}
@@ -114,9 +114,9 @@ func (r *Repo) Push(ctx context.Context, push Push) error {
 	if err != nil {
 		return err
 	}
-	return r.complete(ctx, func(hashes []gitdb.Hash) error {
+	return r.complete(ctx, func(hashes []git.Hash) error {
 		return r.write(ctx, func() error {
-			return r.db.Upload(ctx, r.remote, objects{r}, gitdb.Update{Ref: ref.String(), From: from, Base: hashes[0], To: hashes[1]})
+			return r.db.Upload(ctx, r.remote, objects{r}, git.Update{Ref: ref.String(), From: from, Base: hashes[0], To: hashes[1]})
 		})
 	}, push.Base, push.To)
 }

@@ -30,7 +30,7 @@ func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
 	origin := t.TempDir()
 	commit(t, origin, map[string]string{"qa/a.txt": "old\n", "other/b.txt": "b\n", "link": "->qa"})
 	head := commit(t, origin, map[string]string{"qa/a.txt": "one\ntwo\n"})
-	git(t, origin, "config", "uploadpack.allowFilter", "true")
+	runGit(t, origin, "config", "uploadpack.allowFilter", "true")
 	// Each is git's commands; URL is the origin, and they end in a folder named W.
 	for name, commands := range map[string]string{
 		"plain":           "clone URL W",
@@ -51,7 +51,7 @@ func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
 			top := filepath.Join(t.TempDir(), "測試 機")
 			check(t, os.Mkdir(top, 0o755))
 			for command := range strings.SplitSeq(commands, ";") {
-				git(t, top, strings.Fields(strings.ReplaceAll(command, "URL", "file://"+origin))...)
+				runGit(t, top, strings.Fields(strings.ReplaceAll(command, "URL", "file://"+origin))...)
 			}
 			dir := filepath.Join(top, "W", "qa")
 			write(t, dir, map[string]string{"untracked": "x"})
@@ -81,11 +81,11 @@ func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
 			}
 
 			check(t, must(Locate(dir)).Exclude(nil, []string{"untracked"}))
-			if status := git(t, dir, "status", "--porcelain"); status != "" {
+			if status := runGit(t, dir, "status", "--porcelain"); status != "" {
 				t.Errorf("git still shows %q", status)
 			}
 			write(t, dir, map[string]string{"a.txt": "edited", "新 file": "staged"})
-			git(t, dir, "add", "新 file")
+			runGit(t, dir, "add", "新 file")
 			check(t, os.Remove(filepath.Join(top, "W", "link")))
 			for _, c := range readers {
 				if got := must(c.Dirty()); !slices.Equal(got, []string{"link", "qa/a.txt", "qa/新 file"}) {
@@ -107,7 +107,7 @@ func TestAFolderWithNoHistory(t *testing.T) {
 	}
 	empty(must(OpenCheckout(dir)))
 	check(t, must(Locate(dir)).Exclude([]string{".qa/"}, nil))
-	git(t, dir, "init", "-q")
+	runGit(t, dir, "init", "-q")
 	empty(must(OpenCheckout(dir)))
 	empty(must(withoutGit(dir)))
 }
@@ -135,7 +135,7 @@ func TestAShallowCloneWithNoRemoteSaysWhatIsMissing(t *testing.T) {
 	origin, dir := t.TempDir(), t.TempDir()
 	good := commit(t, origin, map[string]string{"a": "1"})
 	bad := commit(t, origin, map[string]string{"a": "2"})
-	git(t, dir, "clone", "-q", "--depth=1", "file://"+origin, ".")
+	runGit(t, dir, "clone", "-q", "--depth=1", "file://"+origin, ".")
 	if _, err := openRepo(t, dir, Remote{}).Between(t.Context(), good, bad); !errors.Is(err, ErrMissing) {
 		t.Errorf("got %v", err)
 	}

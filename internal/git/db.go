@@ -1,11 +1,11 @@
-// Package gitdb is a bare git repository that qabot alone writes, and the talk
+// Package git is a bare git repository that qabot alone writes, and the talk
 // with its remote.
 //
 // It uses go-git's formats and transport but not its porcelain, which writes a
 // loose file for each object, syncs nothing, and walks all history to push.
 // Here a commit is one pack, on disk before any ref names it, and a push costs
 // only what it adds. Writers must hold Lock; readers need nothing.
-package gitdb
+package git
 
 import (
 	"bytes"

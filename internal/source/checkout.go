@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Checkout is the folder that qabot tests, as it stood when it was opened.
@@ -75,7 +75,7 @@ func Locate(dir string) (*Checkout, error) {
 			c.reader = libraryReader{c}
 			// Confined cases write in qabot's own worktrees, and git, which is not
 			// confined, would obey a submodule's configuration that they left there.
-			if _, missing := exec.LookPath("git"); missing == nil && !gitdb.Owns(c.commonDir) {
+			if _, missing := exec.LookPath("git"); missing == nil && !git.Owns(c.commonDir) {
 				c.reader = programReader{c}
 			}
 			return c, err

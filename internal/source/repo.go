@@ -11,18 +11,18 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Remote is the repository on Gitea.
-type Remote = gitdb.Remote
+type Remote = git.Remote
 
 // ErrLostRace means that a branch was not where a push expected it.
-var ErrLostRace = gitdb.ErrLostRace
+var ErrLostRace = git.ErrLostRace
 
 // ErrMissing means that a commit, or a part of it, is neither here nor to be fetched.
-var ErrMissing = gitdb.ErrMissing
+var ErrMissing = git.ErrMissing
 
 // Options configure a Repo.
 type Options struct {
@@ -37,20 +37,20 @@ type Options struct {
 // Repo is the history of the code under test. Paths are from the top of the
 // repository, with slashes; see Checkout.Prefix. It is safe for concurrent use.
 type Repo struct {
-	db       *gitdb.DB
+	db       *git.DB
 	checkout *checkoutObjects // nil for a clone of qabot's own
 	remote   Remote
-	signer   *gitdb.Signer
+	signer   *git.Signer
 }
 
 // OpenClone returns a clone of qabot's own in options.Dir, which Fetch makes and fills.
 func OpenClone(options Options) (*Repo, error) {
-	signer, err := gitdb.ParseSigner(options.SigningKey)
+	signer, err := git.ParseSigner(options.SigningKey)
 	if err != nil {
 		return nil, err
 	}
 	dir, err := filepath.Abs(options.Dir)
-	return &Repo{db: gitdb.Open(dir, gitdb.OS{}), remote: options.Remote, signer: signer}, err
+	return &Repo{db: git.Open(dir, git.OS{}), remote: options.Remote, signer: signer}, err
 }
 
 // Repo returns the checkout's history. Close it.
@@ -82,7 +82,7 @@ func (r *Repo) Close() {
 // objects reads from the checkout, then from qabot's own repository.
 type objects struct{ *Repo }
 
-func (o objects) Read(hash gitdb.Hash) (gitdb.Object, error) {
+func (o objects) Read(hash git.Hash) (git.Object, error) {
 	if o.checkout == nil || o.db.Has(hash) {
 		return o.db.Read(hash)
 	}
@@ -92,18 +92,18 @@ func (o objects) Read(hash gitdb.Hash) (gitdb.Object, error) {
 	return o.db.Read(hash)
 }
 
-func parse(commit qa.Commit) (gitdb.Hash, error) {
+func parse(commit qa.Commit) (git.Hash, error) {
 	const sha256Digits = 64
 	switch {
 	case len(commit) == sha256Digits:
-		return gitdb.Hash{}, &qa.Finding{Problem: "qabot cannot read the history of a SHA-256 repository", Mend: "use a SHA-1 repository"}
+		return git.Hash{}, &qa.Finding{Problem: "qabot cannot read the history of a SHA-256 repository", Mend: "use a SHA-1 repository"}
 	case commit != "" && !plumbing.IsHash(string(commit)):
-		return gitdb.Hash{}, fmt.Errorf("%q is not a commit's full hash", commit)
+		return git.Hash{}, fmt.Errorf("%q is not a commit's full hash", commit)
 	}
 	return plumbing.NewHash(string(commit)), nil
 }
 
-func commitOf(hash gitdb.Hash) qa.Commit {
+func commitOf(hash git.Hash) qa.Commit {
 	if hash.IsZero() {
 		return ""
 	}
@@ -112,8 +112,8 @@ func commitOf(hash gitdb.Hash) qa.Commit {
 
 // complete runs read. If that lacks an object, as in a shallow or a partial
 // clone, it fetches the commits with their history and runs it again.
-func (r *Repo) complete(ctx context.Context, read func(hashes []gitdb.Hash) error, commits ...qa.Commit) error {
-	hashes := make([]gitdb.Hash, len(commits))
+func (r *Repo) complete(ctx context.Context, read func(hashes []git.Hash) error, commits ...qa.Commit) error {
+	hashes := make([]git.Hash, len(commits))
 	for i, commit := range commits {
 		var err error
 		if hashes[i], err = parse(commit); err != nil {
@@ -131,13 +131,13 @@ func (r *Repo) complete(ctx context.Context, read func(hashes []gitdb.Hash) erro
 }
 
 // firstFetchable passes over the commits that qabot built, which the remote may not have.
-func (r *Repo) firstFetchable(hash gitdb.Hash) gitdb.Hash {
+func (r *Repo) firstFetchable(hash git.Hash) git.Hash {
 	for r.db.Has(hash) {
-		commit, err := gitdb.ReadCommit(r.db, hash)
+		commit, err := git.ReadCommit(r.db, hash)
 		if err != nil {
 			break
 		}
-		hash = gitdb.Parent(commit)
+		hash = git.Parent(commit)
 	}
 	return hash
 }
@@ -158,7 +158,7 @@ func (r *Repo) write(ctx context.Context, change func() error) error {
 }
 
 // download fetches a commit unless it is here. The ref then names it, for later fetches to build on.
-func (r *Repo) download(ctx context.Context, ref string, want gitdb.Hash) error {
+func (r *Repo) download(ctx context.Context, ref string, want git.Hash) error {
 	return r.write(ctx, func() error {
 		if want.IsZero() || r.db.Has(want) {
 			return nil
@@ -167,7 +167,7 @@ func (r *Repo) download(ctx context.Context, ref string, want gitdb.Hash) error 
 		if err != nil {
 			return err
 		}
-		var have []gitdb.Hash
+		var have []git.Hash
 		for _, name := range names {
 			hash, _ := r.db.Ref(name) // one that is damaged only makes the fetch larger
 			have = append(have, hash)

@@ -1,4 +1,4 @@
-package gitdb
+package git
 
 import (
 	"context"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Person is who git says made a commit. Anyone can write any name there.
@@ -29,8 +29,8 @@ func (i Info) Subject() string {
 	return strings.TrimSpace(line)
 }
 
-func (r *Repo) info(hash gitdb.Hash) (Info, error) {
-	commit, err := gitdb.ReadCommit(objects{r}, hash)
+func (r *Repo) info(hash git.Hash) (Info, error) {
+	commit, err := git.ReadCommit(objects{r}, hash)
 	if err != nil {
 		return Info{}, err
 	}
@@ -47,7 +47,7 @@ func (r *Repo) info(hash gitdb.Hash) (Info, error) {
 
 // Info describes a commit.
 func (r *Repo) Info(ctx context.Context, commit qa.Commit) (info Info, err error) {
-	err = r.complete(ctx, func(hashes []gitdb.Hash) error {
+	err = r.complete(ctx, func(hashes []git.Hash) error {
 		info, err = r.info(hashes[0])
 		return err
 	}, commit)
@@ -56,7 +56,7 @@ func (r *Repo) Info(ctx context.Context, commit qa.Commit) (info Info, err error
 
 // Log returns the commits that tip has and base lacks, as `git log base..tip` does, but parents first.
 func (r *Repo) Log(ctx context.Context, base, tip qa.Commit) (log []Info, err error) {
-	err = r.complete(ctx, func([]gitdb.Hash) error {
+	err = r.complete(ctx, func([]git.Hash) error {
 		w := walk{repo: r, seen: map[qa.Commit]*visited{}}
 		log, err = w.run(ctx, base, tip)
 		return err

@@ -15,8 +15,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Export makes dir hold a commit's files and nothing else: whatever else is there
@@ -40,7 +40,7 @@ func (r *Repo) export(ctx context.Context, commit qa.Commit, dir string, paths, 
 	}
 	defer func() { _ = root.Close() }()
 	e := exporter{objects{r}, root, keep}
-	return r.complete(ctx, func(hashes []gitdb.Hash) error {
+	return r.complete(ctx, func(hashes []git.Hash) error {
 		top, err := r.root(hashes[0])
 		if err != nil {
 			return err
@@ -54,11 +54,11 @@ func (r *Repo) export(ctx context.Context, commit qa.Commit, dir string, paths, 
 	}, commit)
 }
 
-func (r *Repo) root(commit gitdb.Hash) (gitdb.Node, error) {
+func (r *Repo) root(commit git.Hash) (git.Node, error) {
 	if commit.IsZero() {
-		return gitdb.Node{}, errors.New("no commit was named")
+		return git.Node{}, errors.New("no commit was named")
 	}
-	return gitdb.Root(objects{r}, commit)
+	return git.Root(objects{r}, commit)
 }
 
 type exporter struct {
@@ -67,8 +67,8 @@ type exporter struct {
 	keep    []string // paths that stay though the commit lacks them
 }
 
-func (e exporter) placeBelow(ctx context.Context, top gitdb.Node, name string) error {
-	node, err := gitdb.Lookup(e.objects, top, name)
+func (e exporter) placeBelow(ctx context.Context, top git.Node, name string) error {
+	node, err := git.Lookup(e.objects, top, name)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (e exporter) placeBelow(ctx context.Context, top gitdb.Node, name string) e
 }
 
 // place makes a path what a node says, and leaves alone a file that already is.
-func (e exporter) place(ctx context.Context, name string, node gitdb.Node) error {
+func (e exporter) place(ctx context.Context, name string, node git.Node) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -118,8 +118,8 @@ func (e exporter) kept(name string) bool {
 	return slices.ContainsFunc(e.keep, func(keep string) bool { return name == keep || strings.HasPrefix(name, keep+"/") })
 }
 
-func (e exporter) placeFolder(ctx context.Context, name string, folder gitdb.Node) error {
-	nodes, err := gitdb.ReadTree(e.objects, folder)
+func (e exporter) placeFolder(ctx context.Context, name string, folder git.Node) error {
+	nodes, err := git.ReadTree(e.objects, folder)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (e exporter) placeFolder(ctx context.Context, name string, folder gitdb.Nod
 	}
 	for _, entry := range present { // first, for file systems that ignore case
 		if nodes[entry.Name()].IsZero() {
-			if err := e.place(ctx, path.Join(name, entry.Name()), gitdb.Node{}); err != nil {
+			if err := e.place(ctx, path.Join(name, entry.Name()), git.Node{}); err != nil {
 				return err
 			}
 		}
@@ -175,20 +175,20 @@ func (e exporter) remove(name string) error {
 }
 
 // holds compares content, as a case can set a file's time and size to anything.
-func (e exporter) holds(name string, node gitdb.Node) bool {
+func (e exporter) holds(name string, node git.Node) bool {
 	info, err := e.root.Lstat(name)
 	if err != nil {
 		return false
 	}
 	if node.Mode == filemode.Symlink {
 		target, err := e.root.Readlink(name)
-		return err == nil && gitdb.BlobHash([]byte(filepath.ToSlash(target))) == node.Hash
+		return err == nil && git.BlobHash([]byte(filepath.ToSlash(target))) == node.Hash
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxCompared || (info.Mode()&0o100 != 0) != (node.Mode == filemode.Executable) {
 		return false
 	}
 	data, err := e.root.ReadFile(name)
-	return err == nil && gitdb.BlobHash(data) == node.Hash
+	return err == nil && git.BlobHash(data) == node.Hash
 }
 
 // A file over maxCompared bytes is written again unread: a case may have made it any size.

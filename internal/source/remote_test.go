@@ -69,7 +69,7 @@ func TestWithGitea(t *testing.T) {
 		write(t, dir, map[string]string{".qa/kept": "x", "litter": "x", "a": "9", ".git": "gitdir: elsewhere"})
 		tip := must(repo.Fetch(t.Context(), "HEAD"))
 		check(t, repo.CheckOut(t.Context(), tip, dir, ".qa"))
-		if status := git(t, dir, "status", "--porcelain"); status != "?? .qa/" || git(t, dir, "rev-list", "--count", "HEAD") != "3" {
+		if status := runGit(t, dir, "status", "--porcelain"); status != "?? .qa/" || runGit(t, dir, "rev-list", "--count", "HEAD") != "3" {
 			t.Errorf("git says %q", status)
 		}
 		checkout := must(OpenCheckout(dir))

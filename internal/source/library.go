@@ -19,8 +19,8 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // libraryReader reads with go-git, for a machine that has no git and for qabot's own worktrees.
@@ -36,8 +36,8 @@ func (c *Checkout) storage() *filesystem.Storage {
 // storedObjects reads objects with go-git.
 type storedObjects struct{ storage *filesystem.Storage }
 
-func (s storedObjects) Read(hash gitdb.Hash) (gitdb.Object, error) {
-	return gitdb.Load(s.storage.EncodedObject(plumbing.AnyObject, hash))
+func (s storedObjects) Read(hash git.Hash) (git.Object, error) {
+	return git.Load(s.storage.EncodedObject(plumbing.AnyObject, hash))
 }
 
 func (r libraryReader) head() (qa.Commit, time.Time, error) {
@@ -50,7 +50,7 @@ func (r libraryReader) head() (qa.Commit, time.Time, error) {
 	if err != nil {
 		return "", time.Time{}, err
 	}
-	commit, err := gitdb.ReadCommit(storedObjects{storage}, ref.Hash())
+	commit, err := git.ReadCommit(storedObjects{storage}, ref.Hash())
 	if err != nil {
 		return "", time.Time{}, err
 	}
@@ -59,11 +59,11 @@ func (r libraryReader) head() (qa.Commit, time.Time, error) {
 
 func (r libraryReader) changed() ([]string, error) {
 	storage := r.storage()
-	root, err := gitdb.Root(storedObjects{storage}, plumbing.NewHash(string(r.Head)))
+	root, err := git.Root(storedObjects{storage}, plumbing.NewHash(string(r.Head)))
 	if err != nil {
 		return nil, err
 	}
-	committed, err := gitdb.Files(storedObjects{storage}, root)
+	committed, err := git.Files(storedObjects{storage}, root)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (r libraryReader) changed() ([]string, error) {
 	}
 	var changed []string
 	for _, entry := range staged.Entries {
-		if committed[entry.Name] != (gitdb.Node{Mode: entry.Mode, Hash: entry.Hash}) || !r.matches(entry) {
+		if committed[entry.Name] != (git.Node{Mode: entry.Mode, Hash: entry.Hash}) || !r.matches(entry) {
 			changed = append(changed, entry.Name)
 		}
 		delete(committed, entry.Name)
@@ -92,14 +92,14 @@ func (r libraryReader) matches(entry *index.Entry) bool {
 		return true
 	}
 	if target, err := os.Readlink(file); err == nil {
-		return gitdb.BlobHash([]byte(filepath.ToSlash(target))) == entry.Hash
+		return git.BlobHash([]byte(filepath.ToSlash(target))) == entry.Hash
 	}
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 2*int64(entry.Size)+maxCompared {
 		return false // a pipe would never end, and a file grown so large has changed
 	}
 	data, err := os.ReadFile(file)
-	return err == nil && (gitdb.BlobHash(data) == entry.Hash ||
-		gitdb.BlobHash(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))) == entry.Hash)
+	return err == nil && (git.BlobHash(data) == entry.Hash ||
+		git.BlobHash(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))) == entry.Hash)
 }
 
 func (r libraryReader) tracked(prefix string, names []string) ([]string, error) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"qabot/internal/git"
 	"qabot/internal/qa"
-	"qabot/internal/records/gitdb"
 )
 
 // Touched lists the files of a commit that differ in dir, where CheckOut put it. It is Dirty for
@@ -20,12 +20,12 @@ func (r *Repo) Touched(ctx context.Context, commit qa.Commit, dir string) (touch
 	}
 	defer func() { _ = root.Close() }()
 	e := exporter{objects: objects{r}, root: root}
-	err = r.complete(ctx, func(hashes []gitdb.Hash) error {
+	err = r.complete(ctx, func(hashes []git.Hash) error {
 		top, err := r.root(hashes[0])
 		if err != nil {
 			return err
 		}
-		files, err := gitdb.Files(e.objects, top)
+		files, err := git.Files(e.objects, top)
 		for name, node := range files {
 			info, missing := root.Lstat(name)
 			unread := node.Mode == filemode.Submodule || (missing == nil && info.Size() > maxCompared)

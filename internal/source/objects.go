@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"qabot/internal/records/gitdb"
+	"qabot/internal/git"
 )
 
 // checkoutObjects reads the user's objects, through one git process or with go-git.
@@ -25,7 +25,7 @@ type checkoutObjects struct {
 	reply   *bufio.Reader
 }
 
-func (o *checkoutObjects) Read(hash gitdb.Hash) (gitdb.Object, error) {
+func (o *checkoutObjects) Read(hash git.Hash) (git.Object, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if _, byLibrary := o.checkout.reader.(libraryReader); byLibrary {
@@ -33,7 +33,7 @@ func (o *checkoutObjects) Read(hash gitdb.Hash) (gitdb.Object, error) {
 	}
 	if o.cmd == nil {
 		if err := o.start(); err != nil {
-			return gitdb.Object{}, o.checkout.unreadable(err)
+			return git.Object{}, o.checkout.unreadable(err)
 		}
 	}
 	object, err := o.ask(hash)
@@ -41,12 +41,12 @@ func (o *checkoutObjects) Read(hash gitdb.Hash) (gitdb.Object, error) {
 		o.stop()
 	}
 	if err != nil || object.Type == plumbing.InvalidObject {
-		return gitdb.Object{}, fmt.Errorf("object %s: %w", hash, ErrMissing)
+		return git.Object{}, fmt.Errorf("object %s: %w", hash, ErrMissing)
 	}
 	return object, nil
 }
 
-func (o *checkoutObjects) readStored(hash gitdb.Hash) (gitdb.Object, error) {
+func (o *checkoutObjects) readStored(hash git.Hash) (git.Object, error) {
 	if o.stored != nil {
 		if object, err := o.stored.Read(hash); err == nil {
 			return object, nil
@@ -76,7 +76,7 @@ func (o *checkoutObjects) start() (err error) {
 }
 
 // ask returns the zero Object for one that git says is missing.
-func (o *checkoutObjects) ask(hash gitdb.Hash) (object gitdb.Object, err error) {
+func (o *checkoutObjects) ask(hash git.Hash) (object git.Object, err error) {
 	if _, err := fmt.Fprintln(o.request, hash); err != nil {
 		return object, err
 	}

@@ -34,7 +34,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func git(t *testing.T, dir string, args ...string) string {
+func runGit(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	return gitWith(t, dir, "", args...)
 }
@@ -89,10 +89,10 @@ func contents(t *testing.T, dir string) map[string]string {
 func commit(t *testing.T, dir string, files map[string]string) qa.Commit {
 	t.Helper()
 	write(t, dir, files)
-	git(t, dir, "init", "-q", "-b", "main")
-	git(t, dir, "add", "-A")
-	git(t, dir, "commit", "-q", "--allow-empty", "-m", "Change things\n\nAnd say why.")
-	return qa.Commit(git(t, dir, "rev-parse", "HEAD"))
+	runGit(t, dir, "init", "-q", "-b", "main")
+	runGit(t, dir, "add", "-A")
+	runGit(t, dir, "commit", "-q", "--allow-empty", "-m", "Change things\n\nAnd say why.")
+	return qa.Commit(runGit(t, dir, "rev-parse", "HEAD"))
 }
 
 func openRepo(t *testing.T, dir string, remote Remote) *Repo {
@@ -129,8 +129,8 @@ func TestExportRefusesARepositoryInsideACommit(t *testing.T) {
 	t.Parallel()
 	dir, out := t.TempDir(), t.TempDir()
 	commit(t, dir, map[string]string{"config": "[core]"})
-	tree := gitWith(t, dir, "040000 tree "+git(t, dir, "rev-parse", "HEAD^{tree}")+"\t.GIT\n", "mktree")
-	bad := qa.Commit(git(t, dir, "commit-tree", "-m", "bad", tree))
+	tree := gitWith(t, dir, "040000 tree "+runGit(t, dir, "rev-parse", "HEAD^{tree}")+"\t.GIT\n", "mktree")
+	bad := qa.Commit(runGit(t, dir, "commit-tree", "-m", "bad", tree))
 	if err := openRepo(t, dir, Remote{}).Export(t.Context(), bad, out); err == nil || len(contents(t, out)) > 0 {
 		t.Errorf("got %v and %v", err, contents(t, out))
 	}
@@ -162,16 +162,16 @@ func TestGitAppliesAPatch(t *testing.T) {
 		"long": "a\n" + long + "b\n" + long + "c", "gone": "x\n", "emptied": "x\n", "crlf": "a\r\nb\r\n", "mode": "x",
 		"link": "text", "big5": "\xb4\xfa\n\xb8\xd5\n", "binary": "a\x00b", "gone empty": "",
 	})
-	git(t, dir, "rm", "-q", "gone", "gone empty")
+	runGit(t, dir, "rm", "-q", "gone", "gone empty")
 	check(t, os.Chmod(filepath.Join(dir, "mode"), 0o755))
 	to := commit(t, dir, map[string]string{
 		"long": "A\nA\n" + long + long + "c\n", "emptied": "", "crlf": "a\r\nB\r\n", "link": "->long", "big5": "\xb4\xfa\n\xb8\xd6\n",
 		"binary": "a\x00c", "測試 一/new file.sh": "#!/bin/sh", "empty one": "", "tab\t\"quote\"": "q\n",
 	})
 	repo := openRepo(t, dir, Remote{})
-	git(t, dir, "checkout", "-q", string(from))
+	runGit(t, dir, "checkout", "-q", string(from))
 	gitWith(t, dir, string(must(repo.Patch(t.Context(), from, to))), "apply", "--index")
-	if differs := git(t, dir, "diff", "--cached", "--name-only", string(to)); differs != "" {
+	if differs := runGit(t, dir, "diff", "--cached", "--name-only", string(to)); differs != "" {
 		t.Errorf("after the patch these differ: %s", differs)
 	}
 	if diff := must(repo.Diff(t.Context(), from, to)); strings.Contains(diff, "\x00") || !strings.Contains(diff, "+B\r\n") {
@@ -233,9 +233,9 @@ func TestLogListsWhatOnlyTheTipHas(t *testing.T) {
 		}
 	}
 	dir := t.TempDir()
-	git(t, dir, "init", "-q", "-b", "b00")
+	runGit(t, dir, "init", "-q", "-b", "b00")
 	gitWith(t, dir, script.String(), "fast-import", "--quiet")
-	hashes := strings.Fields(git(t, dir, "for-each-ref", "--format=%(objectname)"))
+	hashes := strings.Fields(runGit(t, dir, "for-each-ref", "--format=%(objectname)"))
 	repo := openRepo(t, dir, Remote{})
 	for range 60 {
 		base, tip := random.IntN(count), random.IntN(count)
