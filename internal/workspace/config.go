@@ -13,6 +13,7 @@ import (
 // The defaults of qabot.yaml.
 const (
 	DefaultSchedule   = "0 */12 * * *"
+	DefaultBudget     = 20 * time.Minute
 	DefaultLanguage   = "en"
 	DefaultStatusPage = "Test status (Siri)"
 	DefaultRecordsRef = "refs/heads/qabot-records"
@@ -28,6 +29,7 @@ type Config struct {
 	TrackerRepo string
 	Schedule    string
 	Window      time.Duration // 0 is no limit
+	Budget      time.Duration // of each heartbeat, for base runs, further reruns and searches
 	Language    string        // "en" or "zh-TW"
 	StatusPage  string        // a title; the local file adds ".md"
 	Maintainers []string
@@ -81,7 +83,7 @@ func parseConfig(data []byte) (Config, error) {
 		return Config{}, err
 	}
 	c := Config{
-		Schedule: DefaultSchedule, Language: DefaultLanguage, StatusPage: DefaultStatusPage,
+		Schedule: DefaultSchedule, Budget: DefaultBudget, Language: DefaultLanguage, StatusPage: DefaultStatusPage,
 		Records: RecordsConfig{Ref: DefaultRecordsRef},
 	}
 	d.read(d.top(), fields{
@@ -89,6 +91,7 @@ func parseConfig(data []byte) (Config, error) {
 		"tracker_repo": func(e entry) { c.TrackerRepo = d.repo(e) },
 		"schedule":     func(e entry) { c.Schedule = d.schedule(e) },
 		"window":       func(e entry) { c.Window = d.duration(e) },
+		"budget":       func(e entry) { c.Budget = d.duration(e) },
 		"language":     func(e entry) { c.Language = d.choice(e, "en", "zh-TW") },
 		"status_page":  func(e entry) { c.StatusPage = d.pageTitle(e) },
 		"maintainers":  func(e entry) { c.Maintainers = d.logins(e) },

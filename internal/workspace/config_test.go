@@ -11,6 +11,7 @@ const fullConfig = `repo: acme/qa
 tracker_repo: acme/firmware.git
 schedule: CRON_TZ=Asia/Taipei 0 8 * * 1-5
 window: 2h
+budget: 1h
 language: zh_tw
 status_page: 測試狀態
 maintainers: ["@maintainer", 007]
@@ -21,7 +22,8 @@ remediation: true
 func TestConfig(t *testing.T) {
 	t.Parallel()
 	defaults := Config{
-		Schedule: "0 */12 * * *", Language: "en", StatusPage: "Test status (Siri)", Records: RecordsConfig{Ref: "refs/heads/qabot-records"},
+		Schedule: "0 */12 * * *", Budget: 20 * time.Minute, Language: "en", StatusPage: "Test status (Siri)",
+		Records: RecordsConfig{Ref: "refs/heads/qabot-records"},
 	}
 	oneMaintainer := defaults
 	oneMaintainer.Maintainers = []string{"maintainer"}
@@ -30,7 +32,7 @@ func TestConfig(t *testing.T) {
 		"maintainers: maintainer\n": oneMaintainer,
 		fullConfig: {
 			Repo: "acme/qa", TrackerRepo: "acme/firmware", Schedule: "CRON_TZ=Asia/Taipei 0 8 * * 1-5", Window: 2 * time.Hour,
-			Language: "zh-TW", StatusPage: "測試狀態", Maintainers: []string{"maintainer", "007"},
+			Budget: time.Hour, Language: "zh-TW", StatusPage: "測試狀態", Maintainers: []string{"maintainer", "007"},
 			Records: RecordsConfig{Ref: "refs/qabot/records", Repo: "acme/records"}, Remediation: true,
 		},
 	} {
