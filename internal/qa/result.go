@@ -16,8 +16,9 @@ type Result struct {
 	// Failures has one entry for each test that failed or flaked, or one for a case with no report.
 	Failures []Failure `json:"failures,omitempty"`
 
-	// Tests is each test's final verdict, from a report that covers the whole suite.
+	// Tests is each test's final verdict. CutShort says why they are not the whole suite; empty if they are.
 	Tests     []Test     `json:"-"`
+	CutShort  string     `json:"-"`
 	Anomalies []Anomaly  `json:"-"`
 	Evidence  []Evidence `json:"-"`
 }
@@ -36,7 +37,14 @@ type Failure struct {
 	Actual     string      `json:"actual,omitempty"`
 	Excerpt    string      `json:"excerpt,omitempty"` // the output around the error
 	Reproduce  string      `json:"reproduce,omitempty"`
+	// StandIn is set when Test is listed only while it fails, as a hook or a bare "FAIL: why" is.
+	StandIn bool `json:"stand_in,omitempty"`
+	// Check is set when Test is a result line of a script, which may name its pass in other words.
+	Check bool `json:"check,omitempty"`
 }
+
+// ListedOnPass reports whether the failure's test would be in the report had it passed.
+func (f Failure) ListedOnPass() bool { return f.Test.Name != "" && !f.Unbuilt && !f.StandIn }
 
 // Signature identifies a failure across runs, as "v1-" and a hash. An error
 // too vague to tell cases apart has the case's id hashed in, so that equal
