@@ -55,7 +55,9 @@ type Options struct {
 // Overlay is laid over a commit: each path, from the workspace, becomes what Files has there, or is deleted.
 type Overlay struct {
 	Files fs.FS
-	Paths []string
+	// Commit stands in for Files: the paths become what a checkout of that commit has.
+	Commit qa.Commit
+	Paths  []string
 }
 
 // Spec says what to check out.
@@ -89,6 +91,14 @@ func (p *Provider) Prepare(ctx context.Context, spec Spec) (_ *Env, err error) {
 	top := filepath.Join(temp.Path, "tree")
 	if err := p.options.Source.Borrow(ctx, spec.Commit, top); err != nil {
 		return nil, err
+	}
+	if from := spec.Overlay.Commit; from != "" {
+		if spec.Overlay.Files, err = p.options.Source.FS(ctx, from); err == nil {
+			spec.Overlay.Files, err = fs.Sub(spec.Overlay.Files, path.Join(p.options.Prefix, "."))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if err := spec.Overlay.apply(top, p.options.Prefix); err != nil {
 		return nil, err
