@@ -48,6 +48,9 @@ func (p *planner) planFaults() {
 		} else {
 			p.planOpen(thread, carried[number])
 		}
+		for _, fault := range carried[number] {
+			p.planDropped(p.Threads[number], fault)
+		}
 	}
 	for _, thread := range p.tracker.own {
 		if thread.Marker.Kind == failureMark && !thread.Closed && carried[thread.Number] == nil &&
@@ -112,6 +115,11 @@ func (p *planner) planStanding(thread qa.Thread, fault *history.Fault) {
 	case !told(thread, fault) && !p.Memory.Muted(fault):
 		p.want(Action{
 			Kind: Failing, Issue: thread.Number, Fault: fault,
+			Marker: qa.Marker{Kind: failingMark, Key: fault.Episode()},
+		})
+	case (fault.Labelled || hasLabel(thread, FlakyLabel)) && fault.Steady().TurnedSteady() && !toldAgain(thread, fault) && !p.Memory.Muted(fault):
+		p.want(Action{
+			Kind: Steady, Issue: thread.Number, Fault: fault,
 			Marker: qa.Marker{Kind: failingMark, Key: fault.Episode()},
 		})
 	case openedFor(thread, fault) && fault.Flaky() && !fault.Labelled && !hasLabel(thread, FlakyLabel):
@@ -209,7 +217,12 @@ func openedFor(thread qa.Thread, fault *history.Fault) bool {
 
 // told reports whether the thread has heard of this episode of the fault.
 func told(thread qa.Thread, fault *history.Fault) bool {
-	return openedFor(thread, fault) || slices.ContainsFunc(thread.Notes, func(note qa.Note) bool {
+	return openedFor(thread, fault) || toldAgain(thread, fault)
+}
+
+// toldAgain reports whether a comment has told of this episode.
+func toldAgain(thread qa.Thread, fault *history.Fault) bool {
+	return slices.ContainsFunc(thread.Notes, func(note qa.Note) bool {
 		episode, _, _ := strings.Cut(note.Key, "@")
 		return episode == fault.Episode() && (note.Kind == failingMark || note.Kind == reopenedMark || note.Kind == disputedMark)
 	})

@@ -22,6 +22,7 @@ const (
 	failingMark   qa.MarkerKind = "failing"   // EPISODE
 	reopenedMark  qa.MarkerKind = "reopened"  // EPISODE@CLOSING, after qabot's closing
 	disputedMark  qa.MarkerKind = "disputed"  // the same, after a person's
+	droppedMark   qa.MarkerKind = "dropped"   // EPISODE@KEY, for the tests and how they were dropped
 	fixedMark     qa.MarkerKind = "fixed"     // EPISODE
 	retiredMark   qa.MarkerKind = "retired"   // EPISODE
 	recoveredMark qa.MarkerKind = "recovered" // the number

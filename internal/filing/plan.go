@@ -78,6 +78,8 @@ const (
 	Failing      Kind = "failing"     // on an issue that was not opened for this fault
 	Reopen       Kind = "reopen"      // it fails on something newer than the closing
 	LabelFlaky   Kind = "label_flaky" // no comment
+	Steady       Kind = "steady"      // a flake now fails every time
+	Dropped      Kind = "dropped"     // a failing test was removed or skipped
 	Fixed        Kind = "fixed"
 	Retired      Kind = "retired"
 	Recovered    Kind = "recovered"
@@ -168,7 +170,16 @@ func (a Action) Done(m *history.Memory, number qa.IssueNumber) {
 	if a.Fault == nil {
 		return
 	}
-	if fault := m.Fault(a.Fault.Key); fault != nil && (a.Kind == OpenFailure || a.Kind == LabelFlaky) {
+	fault := m.Fault(a.Fault.Key)
+	if fault != nil && (a.Kind == OpenFailure || a.Kind == LabelFlaky) {
 		fault.Issue, fault.Labelled = number, a.Fault.Flaky()
 	}
+	if fault != nil && a.showsEvidence() {
+		fault.DropsTold = droppedMarker(a.Fault).Key
+	}
+}
+
+// showsEvidence reports whether the action's text describes its fault in full.
+func (a Action) showsEvidence() bool {
+	return a.Kind == OpenFailure || a.Kind == Failing || a.Kind == Reopen || a.Kind == Steady
 }

@@ -28,10 +28,11 @@ func TestAnySequenceKeepsOneIssueAndSettles(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const cases = 4
 		w := newWorld(t, cases)
+		w.memory.MoveTo(1)
 		reopened := map[qa.IssueNumber]bool{} // by a person, whose issue it then is
 		anyCase := func() int { return rapid.IntRange(1, cases).Draw(t, "case") }
 		anyIssue := func() qa.IssueNumber { return qa.IssueNumber(rapid.IntRange(0, int(w.issues)).Draw(t, "issue")) }
-		outcomes := rapid.SampledFrom([]string{"", "", "boom", "bang", "flaky:race", "silent", "blocked"})
+		outcomes := rapid.SampledFrom([]string{"", "", "boom", "bang", "flaky:race", "race", "silent", "blocked", "skipped"})
 		beat := func(*rapid.T) {
 			w.run()
 			w.file(-1)

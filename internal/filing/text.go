@@ -38,6 +38,10 @@ type story struct {
 	Others   []*history.Symptom
 	Unlisted int
 
+	Dropped     []*history.Symptom
+	MoreDropped int
+	Flake       history.Flake // of a test that turned steady
+
 	Runner string
 	Outage *history.Outage
 
@@ -64,6 +68,9 @@ func (a Action) story(facts Facts) story {
 	if commit := a.Fault.Last.Commit; commit != "" {
 		s.Checkout = "git checkout " + commit.Short() + "\n"
 	}
+	s.Flake = a.Fault.Steady().Flake
+	dropped := a.Fault.Dropped()
+	s.Dropped, s.MoreDropped = dropped[:min(len(dropped), maxListed)], max(0, len(dropped)-maxListed)
 	others := a.Fault.Shown()[1:]
 	s.Others, s.Unlisted = others[:min(len(others), maxListed)], max(0, len(others)-maxListed)
 	return s

@@ -24,7 +24,7 @@ type world struct {
 	memory    *history.Memory
 	inventory []qa.Case
 	threads   map[qa.IssueNumber]qa.Thread
-	outcomes  map[qa.CaseID]string // "" passes; "blocked"; "silent"; "flaky:MESSAGE"; else a message
+	outcomes  map[qa.CaseID]string // "" passes; "blocked"; "skipped"; "silent"; "flaky:MESSAGE"; else a message
 	now       time.Time
 	commits   int
 	committed time.Time
@@ -72,6 +72,8 @@ func (w *world) result(id qa.CaseID) qa.Result {
 		return qa.Result{Case: id, Verdict: qa.Pass, Attempts: 1, Subject: w.subject}
 	case message == "blocked":
 		return qa.Result{Case: id, Verdict: qa.Blocked, Class: qa.ClassEnvironment, Summary: "no board"}
+	case message == "skipped":
+		return qa.Result{Case: id, Verdict: qa.Skipped, Attempts: 1, Subject: w.subject}
 	case message == "silent":
 		result.Class, message = qa.ClassUnknown, "silent"+string(id)
 	case flaky:

@@ -24,6 +24,7 @@ func (m *Memory) Apply(run Run, news News) {
 	}
 	m.NoteClosings(news.Threads)
 	changes := m.trackFaults(run, news)
+	m.acceptDrops(news.Threads, run.Commit)
 
 	rows := make(map[qa.CaseID]qa.Case, len(news.Inventory))
 	for _, c := range news.Inventory {

@@ -31,6 +31,8 @@ type Fault struct {
 	Closing Closing        `json:"closing,omitzero"`
 	// Labelled is set once its issue has had the flaky label, which a person may then remove.
 	Labelled bool `json:"labelled,omitempty"`
+	// DropsTold is the marker's key of the dropped tests that the report of the fault itself listed.
+	DropsTold string `json:"drops_told,omitempty"`
 
 	Hunch         *Hunch         `json:"hunch,omitempty"`
 	Culprit       *Culprit       `json:"culprit,omitempty"`
@@ -54,6 +56,11 @@ type Symptom struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// Gone is set while its case is retired or missing from the inventory.
 	Gone bool `json:"gone,omitempty"`
+	// Dropped is set while its test is skipped or missing from its case.
+	Dropped *Dropped `json:"dropped,omitempty"`
+	// Beside is how a script's checks went when this one last failed.
+	Beside qa.Counts `json:"beside,omitzero"`
+	Flake  Flake     `json:"flake,omitzero"`
 }
 
 // Sighting is a run, and what it tested.
@@ -83,12 +90,14 @@ type Closing struct {
 }
 
 // Active reports whether the symptom still stands.
-func (s *Symptom) Active() bool { return !s.Cleared && !s.Gone }
+func (s *Symptom) Active() bool {
+	return !s.Cleared && !s.Gone && (s.Dropped == nil || !s.Dropped.Accepted)
+}
 
 // Active reports whether any symptom still stands.
 func (f *Fault) Active() bool { return slices.ContainsFunc(f.Symptoms, (*Symptom).Active) }
 
-// Retired reports whether the fault ended because its cases went away, not because they passed.
+// Retired reports whether the fault ended because its cases or tests went away, not because they passed.
 func (f *Fault) Retired() bool {
 	return !f.Active() && slices.ContainsFunc(f.Symptoms, func(s *Symptom) bool { return !s.Cleared })
 }
@@ -154,6 +163,7 @@ func (m *Memory) ActiveFaults() map[qa.CaseID][]*Fault {
 // NoteClosings remembers what was known to fail when each closed issue was
 // first seen closed. Only something newer may reopen it.
 func (m *Memory) NoteClosings(threads map[qa.IssueNumber]qa.Thread) {
+	m.acceptDrops(threads, m.LastRun().Commit)
 	for _, fault := range m.Faults {
 		thread := threads[fault.Issue]
 		switch {

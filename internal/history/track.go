@@ -141,15 +141,25 @@ func (t *tracker) see(fault *Fault, result qa.Result, failure qa.Failure) {
 		t.begin(fault, result.Case, failure)
 	}
 	symptom := t.symptomOf(fault, result.Case, failure.Test)
-	if symptom.Active() {
-		failure.Flaky = failure.Flaky || symptom.Flaky
-	} else if !failure.Flaky {
+	if !symptom.Active() {
+		symptom.Flake = Flake{}
+	}
+	switch {
+	case failure.Flaky:
+		symptom.resumeFlaking(fault.Last.Revision)
+		symptom.Flake = symptom.Flake.passed(max(result.Attempts-1, 1), fault.Last)
+	case !symptom.Active():
 		t.changes[result.Case] = caseChange{broke: true}
+	case symptom.Flaky:
+		failure.Flaky = t.stillFlaky(fault, symptom, result)
 	}
 	if !slices.Contains(fault.Symptoms[:min(len(fault.Symptoms), detailedSymptoms)], symptom) && fault.Lead() != symptom && fault.Active() {
 		failure.Excerpt, failure.Expected, failure.Actual = "", "", ""
 	}
-	*symptom = Symptom{Case: result.Case, Failure: failure}
+	*symptom = Symptom{Case: result.Case, Failure: failure, Flake: symptom.Flake}
+	if failure.Check {
+		symptom.Beside = result.Counts
+	}
 	if !t.run.Dirty {
 		symptom.Revision = fault.Last.Revision
 	}
@@ -160,6 +170,21 @@ func (t *tracker) see(fault *Fault, result qa.Result, failure qa.Failure) {
 	if fault.Doubt == Unexplained && (failure.Class != qa.ClassUnknown || failure.Flaky) {
 		fault.Doubt = ""
 	}
+}
+
+// stillFlaky counts a run in which a flake never passed. Once that is too unlikely to be chance, it is a new failure.
+func (t *tracker) stillFlaky(fault *Fault, symptom *Symptom, result qa.Result) bool {
+	if symptom.Flake.Streak += attemptsOf(result); !symptom.Flake.Steady(0) {
+		return true
+	}
+	t.changes[result.Case] = caseChange{broke: true}
+	if fault.Flaky() && fault.Since.Run != t.run.ID {
+		t.begin(fault, result.Case, symptom.Failure)
+		if !symptom.Flake.Passed.IsZero() {
+			fault.LastPass = symptom.Flake.Passed
+		}
+	}
+	return false
 }
 
 // begin starts an episode: the fault's first, or a return.
@@ -204,35 +229,41 @@ func (t *tracker) symptomOf(fault *Fault, id qa.CaseID, test qa.TestID) *Symptom
 	return symptom
 }
 
-// clear counts a pass for each of the case's symptoms whose test passed.
+// clear counts a pass for each of the case's symptoms whose test passed, and notes those whose test did not run.
 func (t *tracker) clear(result qa.Result) {
-	if len(t.byCase[result.Case]) == 0 || !result.Verdict.Executed() {
+	if len(t.byCase[result.Case]) == 0 {
 		return
 	}
-	verdicts := map[qa.TestID]qa.Verdict{}
-	for _, test := range result.Tests {
-		verdicts[test.TestID] = test.Verdict
-	}
-	now := t.run.sighting(result.Subject)
+	verdicts, now := qa.Verdicts(result.Tests), t.run.sighting(result.Subject)
 	for _, old := range t.byCase[result.Case] {
-		verdict, reported := verdicts[old.symptom.Test]
-		if !reported {
-			verdict = result.Verdict
+		if old.symptom.Cleared || old.symptom.Gone || t.seen[old.symptom] {
+			continue
 		}
-		if old.symptom.Active() && !t.seen[old.symptom] && verdict == qa.Pass {
+		fate := old.symptom.fateIn(result, verdicts)
+		switch {
+		case fate.Dropped != "":
+			old.symptom.drop(fate.Dropped, now)
+		case fate.Verdict.Executed():
+			old.symptom.Dropped = nil
+		}
+		if fate.Verdict == qa.Pass {
 			t.pass(old.fault, old.symptom, now)
 		}
 	}
 }
 
 func (t *tracker) pass(fault *Fault, symptom *Symptom, now Sighting) {
+	symptom.resumeFlaking(now.Revision)
+	if symptom.Flaky && !t.run.Dirty {
+		symptom.Flake = symptom.Flake.passed(0, now)
+	}
 	if !t.run.Dirty && symptom.Clean == 0 && symptom.Revision == now.Revision && !symptom.Flaky {
 		change := t.changes[symptom.Case]
 		change.flaked, change.class = append(change.flaked, symptom.Test), symptom.Class
 		t.changes[symptom.Case] = change
 		// A doubted failure that goes away by itself was the surroundings', unless it keeps coming back.
 		if fault.Doubt == "" || fault.Returns > 0 {
-			symptom.Flaky = true
+			symptom.Flaky, symptom.Flake = true, Flake{}.passed(1, now)
 			return
 		}
 	}

@@ -1,6 +1,9 @@
 package qa
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Result is the judgement of all of a case's attempts in one run.
 type Result struct {
@@ -21,6 +24,12 @@ type Result struct {
 	CutShort  string     `json:"-"`
 	Anomalies []Anomaly  `json:"-"`
 	Evidence  []Evidence `json:"-"`
+}
+
+// ListsAll reports whether a test that the result lacks no longer exists: nothing failed that could have kept it from running.
+func (r Result) ListsAll() bool {
+	return r.Verdict.Executed() && r.CutShort == "" && (r.Verdict != Fail || len(r.Tests) > 0) &&
+		!slices.ContainsFunc(r.Failures, func(f Failure) bool { return !f.Flaky && (f.Check || !f.ListedOnPass()) })
 }
 
 // Failure is one way in which a case failed.

@@ -50,6 +50,21 @@ type Counts struct {
 	Skipped int `json:"skipped"`
 }
 
+// Total is how many tests there were.
+func (c Counts) Total() int { return c.Passed + c.Failed + c.Skipped }
+
+// Verdicts finds tests by name. Of several with one name, the one that says most counts: a failure, a flake, a pass.
+func Verdicts(tests []Test) map[TestID]Verdict {
+	weight := map[Verdict]int{Skipped: 1, Pass: 2, Flaky: 3, Fail: 4}
+	verdicts := make(map[TestID]Verdict, len(tests))
+	for _, test := range tests {
+		if known, repeated := verdicts[test.TestID]; !repeated || weight[test.Verdict] > weight[known] {
+			verdicts[test.TestID] = test.Verdict
+		}
+	}
+	return verdicts
+}
+
 // Count tallies tests. A flaky test passed in the end.
 func Count(tests []Test) Counts {
 	var counts Counts

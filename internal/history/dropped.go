@@ -1,0 +1,117 @@
+package history
+
+import (
+	"slices"
+	"strings"
+
+	"qabot/internal/qa"
+)
+
+// Dropped says that a failing test stopped running. It was not seen to pass, so its fault is not fixed.
+type Dropped struct {
+	How DropKind `json:"how"`
+	// After is the last commit at which the test failed, and Since the first run without it.
+	After qa.Commit `json:"after,omitempty"`
+	Since Sighting  `json:"since"`
+	// Culprit is what a search of the commits between found; nil before one.
+	Culprit *Culprit `json:"culprit,omitempty"`
+	// Accepted is set while the fault's issue is closed, by which a person agrees to do without the test.
+	Accepted bool `json:"accepted,omitempty"`
+}
+
+// DropKind is how a test stopped running.
+type DropKind string
+
+// The ways.
+const (
+	Removed DropKind = "removed"
+	Skipped DropKind = "skipped"
+)
+
+// Fate is what a result says of the test of an earlier failure: its verdict, and how it was dropped if it was.
+// The verdict is NotRun where the result does not say.
+type Fate struct {
+	Verdict qa.Verdict
+	Dropped DropKind
+}
+
+// FateIn reads a result for the symptom's test.
+func (s *Symptom) FateIn(result qa.Result) Fate { return s.fateIn(result, qa.Verdicts(result.Tests)) }
+
+func (s *Symptom) fateIn(result qa.Result, verdicts map[qa.TestID]qa.Verdict) Fate {
+	verdict, listed := verdicts[s.Test]
+	if !listed {
+		verdict = nearestParent(verdicts, s.Test)
+	}
+	switch {
+	case result.Verdict == qa.Skipped, verdict == qa.Skipped && result.Verdict.Executed():
+		return Fate{qa.Skipped, Skipped}
+	case !result.Verdict.Executed():
+		return Fate{Verdict: qa.NotRun}
+	case listed:
+		return Fate{Verdict: verdict}
+	case !s.missedIn(result):
+		return Fate{Verdict: result.Verdict}
+	case verdict == qa.Fail, !result.ListsAll():
+		return Fate{Verdict: qa.NotRun}
+	}
+	return Fate{qa.NotRun, Removed}
+}
+
+// missedIn reports whether a result that lacks the test would have it, had it passed.
+func (s *Symptom) missedIn(result qa.Result) bool {
+	if s.Check && s.Dropped == nil {
+		// A script may print only its failures, or word a pass differently. Then it has no fewer checks than before.
+		return s.ListedOnPass() && s.Beside.Passed > 0 && result.Counts.Total() < s.Beside.Total()
+	}
+	return s.ListedOnPass()
+}
+
+// nearestParent is the verdict of the closest listed test of which this is a subtest.
+func nearestParent(verdicts map[qa.TestID]qa.Verdict, id qa.TestID) qa.Verdict {
+	for strings.Contains(id.Name, "/") {
+		id.Name = id.Name[:strings.LastIndexByte(id.Name, '/')]
+		if verdict, listed := verdicts[id]; listed {
+			return verdict
+		}
+	}
+	return qa.NotRun
+}
+
+// drop notes that the test did not run. The first run without it stays on record.
+func (s *Symptom) drop(how DropKind, now Sighting) {
+	if s.Dropped == nil {
+		s.Dropped = &Dropped{After: s.Revision.Commit, Since: now}
+	}
+	s.Dropped.How = how
+}
+
+// Dropped lists the symptoms whose tests stopped running while they failed.
+func (f *Fault) Dropped() []*Symptom {
+	return slices.DeleteFunc(slices.Clone(f.Symptoms), func(s *Symptom) bool { return s.Dropped == nil || s.Cleared || s.Gone })
+}
+
+// acceptDrops lets go of the dropped tests whose issue is closed. Where there is no tracker,
+// and so no issue to close, a drop counts against the commit that it was first seen on.
+func (m *Memory) acceptDrops(threads map[qa.IssueNumber]qa.Thread, head qa.Commit) {
+	for _, fault := range m.Faults {
+		for _, symptom := range fault.Symptoms {
+			if dropped := symptom.Dropped; dropped != nil {
+				dropped.Accepted = threads[fault.Issue].Closed || (m.Tracker == 0 && fault.Issue == 0 && dropped.Since.Commit != head)
+			}
+		}
+	}
+}
+
+// Unproven lists the steady failures whose tests were dropped with nobody's consent. While there is one, a run is not green.
+func (m *Memory) Unproven() []*Symptom {
+	var unproven []*Symptom
+	for _, fault := range m.Faults {
+		for _, symptom := range fault.Symptoms {
+			if symptom.Dropped != nil && symptom.Active() && !symptom.Flaky && !m.Quarantined(symptom.Case, symptom.Test) {
+				unproven = append(unproven, symptom)
+			}
+		}
+	}
+	return unproven
+}
