@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"qabot/internal/atomicfile"
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
@@ -39,6 +40,9 @@ func (l *Local) attempt(ctx context.Context, job qa.Job, binding workspace.Bindi
 		job.Only = binding.Test
 	}
 	slot, err := l.scratch.takeSlot()
+	if atomicfile.DiskFull(err) {
+		return Measurement{Attempt: qa.Attempt{Job: job, Obstacle: environment(diskFull)}, NoCoverage: diskFull}, nil
+	}
 	if err != nil {
 		return Measurement{}, fmt.Errorf("saving evidence: %w", err)
 	}

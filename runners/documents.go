@@ -3,6 +3,7 @@ package runners
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/url"
 	"path"
 	"slices"
@@ -26,13 +27,13 @@ const (
 	maxLinkList = 64 << 10
 )
 
-// saveDocuments copies the case's documents, what they link to, and its scripts.
+// saveDocuments copies the case's documents, what they link to, and its scripts, as far as git tracks them.
 func (a *attempt) saveDocuments() error {
 	var err error
 	folder, saved := workspace.CaseDir+"/"+string(a.Case), 0
 	for _, name := range listFolder(a.local.checkout, folder) {
 		file := folder + "/" + name
-		if name[0] == '.' || file == a.command.script || saved == maxDocuments {
+		if name[0] == '.' || file == a.command.script || saved == maxDocuments || !a.local.tracked.has(file) {
 			continue
 		}
 		switch {
@@ -47,7 +48,7 @@ func (a *attempt) saveDocuments() error {
 		}
 		saved++
 	}
-	if c := a.command; c.source != nil {
+	if c := a.command; c.source != nil && a.local.tracked.has(c.script) {
 		name := scriptPrefix + path.Base(c.script)
 		if !isSource(name) {
 			name += ".txt"
@@ -71,7 +72,7 @@ func (a *attempt) saveText(name, file string, data []byte) error {
 		a.drop(file, "it is over the limit of 1 MiB for a document or a script")
 		return nil
 	}
-	_, err := a.saveCopy(name, bytes.NewReader(data))
+	_, err := a.saveCopy(name, file, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 	return err
 }
 
@@ -80,7 +81,11 @@ func (a *attempt) saveLinked(list string) (err error) {
 	source, _ := readStart(a.local.checkout, list, maxLinkList) // saveDocument has reported any trouble
 	files := linkedFiles(source, path.Dir(list))
 	for _, file := range files[:min(len(files), maxDocuments)] {
-		if info, missing := a.local.checkout.Stat(file); missing == nil && !info.IsDir() && !a.local.isPrivate(file) {
+		switch info, missing := a.local.checkout.Stat(file); {
+		case missing != nil || info.IsDir() || a.local.isPrivate(file):
+		case !a.local.tracked.has(file):
+			a.drop(file, "git does not track it")
+		default:
 			err = errors.Join(err, a.saveDocument(relatedPrefix+"related/"+file, file))
 		}
 	}

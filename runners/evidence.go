@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"qabot/internal/atomicfile"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
+	"qabot/internal/redact"
 )
 
 // Evidence names start with these, and so sort in the fixed order.
@@ -31,6 +33,8 @@ const (
 	tinyPiece = 256
 )
 
+const diskFull = "the disk that holds TMPDIR is full"
+
 // saveEvidence gathers what the attempt leaves behind.
 func (a *attempt) saveEvidence() error {
 	a.usedOut, a.usedSideChannel = a.local.scratch.touched(a.slot.out), a.local.scratch.touched(a.slot.side)
@@ -43,7 +47,11 @@ func (a *attempt) saveEvidence() error {
 	if a.Job.Attempt <= 1 { // they do not change from one attempt to the next
 		err = a.saveDocuments()
 	}
-	err = errors.Join(err, a.saveProduced(), a.saveLog(), a.output.err)
+	err = errors.Join(err, a.saveProduced())
+	if a.usedOut {
+		_ = a.local.scratch.work.RemoveAll(a.slot.out) // before the log is written, as the case may have filled the disk
+	}
+	err = errors.Join(err, a.saveLog(), a.output.err)
 	slices.SortFunc(a.Evidence, func(a, b qa.Evidence) int { return strings.Compare(a.Name, b.Name) })
 	return err
 }
@@ -61,16 +69,24 @@ func (a *attempt) readSideChannel() {
 
 // saveLog writes what ran and what came of it. It holds no time, so that equal runs are stored once.
 func (a *attempt) saveLog() error {
-	log := &piece{scratch: a.local.scratch}
+	name, limit := fmt.Sprintf(logFormat, a.Job.Attempt), int64(passOutput)
+	if a.troubled() {
+		limit = maxOutput
+	}
+	err := a.keep(name, a.writeLog(&piece{scratch: a.local.scratch}, limit))
+	if atomicfile.DiskFull(err) {
+		a.drop("the middle of the output", diskFull)
+		err = a.keep(name, a.writeLog(&piece{}, passOutput))
+	}
+	return err
+}
+
+func (a *attempt) writeLog(log *piece, limit int64) *piece {
 	if a.Subject != "" {
 		log.remark("subject " + a.Subject)
 	}
 	if a.ending != "" {
 		log.print("$ " + a.Reproduce + "\n")
-		limit := int64(passOutput)
-		if a.troubled() {
-			limit = maxOutput
-		}
 		a.output.writeTo(log, limit)
 		log.remark(a.ending)
 	}
@@ -88,26 +104,54 @@ func (a *attempt) saveLog() error {
 	if a.Obstacle != nil {
 		log.remark("blocked: " + a.Obstacle.Reason)
 	}
-	return a.keep(fmt.Sprintf(logFormat, a.Job.Attempt), log)
+	return log
 }
 
-// saveCopy keeps a masked copy, and reports whether it held a secret.
-func (a *attempt) saveCopy(name string, from io.Reader) (masked bool, err error) {
+// saveCopy keeps a masked copy of a file under a name, and reports whether it held a secret.
+// A file that masking cannot make safe, or that there is no room for, is left out with an anomaly.
+func (a *attempt) saveCopy(name, file string, from *io.SectionReader) (masked bool, err error) {
+	if !a.safeOnceMasked(file, from) {
+		return false, nil
+	}
 	p := &piece{scratch: a.local.scratch}
 	w := a.local.masker.Writer(p)
 	if _, err = io.Copy(w, from); err == nil {
 		err = w.Close()
 	}
-	return w.Masked(), errors.Join(err, a.keep(evidenceName(a.local.masker.String(name)), p))
+	if err = errors.Join(err, a.keep(evidenceName(a.local.masker.String(name)), p)); atomicfile.DiskFull(err) {
+		a.drop(file, diskFull)
+		return false, nil
+	}
+	return w.Masked(), err
 }
 
+func (a *attempt) safeOnceMasked(file string, content *io.SectionReader) bool {
+	if a.budget.inspector == nil {
+		a.budget.inspector = a.local.masker.Inspector()
+	}
+	switch err := a.budget.inspector.Inspect(content); {
+	case errors.Is(err, redact.ErrHiddenSecret):
+		a.note(qa.SecretInOutput, file+" is not in the evidence: "+err.Error())
+	case errors.Is(err, redact.ErrOpaque) && len(secretNames(a.local.registry)) > 0:
+		a.drop(file, err.Error()+"; use gzip, zip, tar, bzip2 or zstd, with no password")
+	default:
+		return true
+	}
+	return false
+}
+
+// keep adds a piece to the evidence, unless it could not be written whole.
 func (a *attempt) keep(name string, p *piece) error {
 	evidence := qa.Evidence{Name: name, Data: p.memory}
 	if p.file != nil {
 		evidence.Path = p.file.Name()
-		p.err = errors.Join(p.err, p.file.Close())
+		if p.err = errors.Join(p.err, p.file.Close()); p.err != nil {
+			_ = os.Remove(evidence.Path)
+		}
 	}
-	a.Evidence = append(a.Evidence, evidence)
+	if p.err == nil {
+		a.Evidence = append(a.Evidence, evidence)
+	}
 	return p.err
 }
 
@@ -145,7 +189,7 @@ func isSource(name string) bool {
 
 // piece is one file of evidence while it is written.
 type piece struct {
-	scratch *scratch
+	scratch *scratch // nil keeps it in memory
 	memory  []byte
 	file    *os.File
 	midLine bool
@@ -157,6 +201,10 @@ func (p *piece) Write(data []byte) (int, error) {
 		return 0, p.err
 	}
 	p.midLine = data[len(data)-1] != '\n'
+	if p.scratch == nil {
+		p.memory = append(p.memory, data...)
+		return len(data), nil
+	}
 	if p.file == nil {
 		size := len(p.memory) + len(data)
 		if size <= tinyPiece || size <= maxPieceInMemory && p.scratch.inMemory.Load() < maxAllInMemory {

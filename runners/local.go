@@ -29,6 +29,7 @@ type Options struct {
 type Local struct {
 	root     string
 	checkout *os.Root // every file is read through it, so that no link leads outside
+	tracked  *trackedFiles
 	registry *workspace.Registry
 	masker   *redact.Masker
 	sandbox  *Sandbox
@@ -66,6 +67,9 @@ func NewLocal(options Options) (*Local, error) {
 	}
 	if l.shell, err = process.LookPath("sh", root, l.env); err != nil {
 		l.shell = "/bin/sh"
+	}
+	if l.tracked, err = newTrackedFiles(root); err != nil {
+		return nil, err
 	}
 	if l.checkout, err = os.OpenRoot(root); err != nil {
 		return nil, err

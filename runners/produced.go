@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/internal/redact"
 )
 
 // What one attempt may add to the records, which are a git repository and keep it.
@@ -19,7 +20,10 @@ const (
 )
 
 // budget counts what an attempt has produced.
-type budget struct{ files, bytes int64 }
+type budget struct {
+	files, bytes int64
+	inspector    *redact.Inspector
+}
 
 // saveProduced keeps the files in QA_OUT, and the artifacts that this attempt wrote.
 func (a *attempt) saveProduced() error {
@@ -78,7 +82,7 @@ func (a *attempt) saveFile(file found) error {
 		return nil
 	}
 	a.budget.bytes += info.Size()
-	masked, err := a.saveCopy(fmt.Sprintf(producedFormat, a.Job.Attempt)+file.name, io.LimitReader(opened, info.Size()))
+	masked, err := a.saveCopy(fmt.Sprintf(producedFormat, a.Job.Attempt)+file.name, file.name, io.NewSectionReader(opened, 0, info.Size()))
 	if masked {
 		a.note(qa.SecretInOutput, file.name+" held a secret, which was masked")
 	}

@@ -1,13 +1,14 @@
 // Package redact masks secrets in text and in streams.
 //
 // It knows two kinds: declared secrets, in every spelling that programs commonly
-// give them, and text that has the shape of a token or a private key. All output
-// passes through here, so the search is one pass whatever the number of secrets:
-// a table of the two bytes that a match can start with rules out nearly every
+// give them and in pieces, and text that has the shape of a token or a private key.
+// All output passes through here, so the search is one pass whatever the number of
+// secrets: two tables of the bytes that a match can start with rule out nearly every
 // position.
 package redact
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 )
@@ -19,25 +20,45 @@ const Mask = "***"
 // Masker has no declared secrets, and still masks token shapes.
 type Masker struct {
 	secrets []string
-	starts  [1 << 16 / 8]byte // a bit for each pair of bytes that opens a rule
-	rules   [256][]rule       // by first byte
+	starts  table       // by the pair of bytes that opens a rule
+	rules   [256][]rule // by first byte
+	pieces  *pieces
+
+	// Its variants are built when they are first needed.
+	forMarkup, declaredOnly, wide, wideWithShapes func() *Masker
 }
 
-// New returns a Masker for the secrets. Empty ones are ignored.
-func New(secrets ...string) *Masker { return build(slices.Clone(secrets), shapes()) }
+// table has a flag for each 16-bit number. Bytes are read twice as fast as bits.
+type table [1 << 16]bool
 
-func build(secrets []string, rules []rule) *Masker {
-	m := &Masker{secrets: secrets}
-	for _, r := range append(rules, spellings(secrets)...) {
+// New returns a Masker for the secrets. Empty ones are ignored.
+func New(secrets ...string) *Masker {
+	secrets = slices.Clone(secrets)
+	return build(secrets, newPieces(secrets), shapes())
+}
+
+func build(secrets []string, pieces *pieces, rules []rule) *Masker {
+	m := &Masker{secrets: secrets, pieces: pieces}
+	for _, r := range slices.Concat(rules, spellings(secrets), pieces.afterEllipsis()) {
 		first := r.prefix[0]
 		m.rules[first] = append(m.rules[first], r)
 		for second := range 256 {
 			if r.opensWith(byte(second)) {
-				pair := uint(first)<<8 | uint(second)
-				m.starts[pair>>3] |= 1 << (pair & 7)
+				m.starts[int(first)|second<<8] = true
 			}
 		}
 	}
+	m.forMarkup = sync.OnceValue(func() *Masker {
+		const longestKeyword = 12
+		long := slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) <= longestKeyword })
+		return build(long, newPieces(nil), nil)
+	})
+	m.declaredOnly = sync.OnceValue(func() *Masker { return build(secrets, pieces, nil) })
+	m.wide = sync.OnceValue(func() *Masker {
+		wide := withoutNULs(secrets)
+		return build(wide, newPieces(wide), nil)
+	})
+	m.wideWithShapes = sync.OnceValue(func() *Masker { return New(withoutNULs(secrets)...) })
 	return m
 }
 
@@ -59,13 +80,8 @@ func (m *Masker) With(more ...string) *Masker {
 }
 
 // ForMarkup returns a Masker that cannot break the syntax of JSON or XML: it
-// masks only the declared secrets that are too long to be a keyword.
-func (m *Masker) ForMarkup() *Masker {
-	const longestKeyword = 12
-	return build(slices.DeleteFunc(slices.Clone(m.orDefault().secrets), func(secret string) bool {
-		return len(secret) <= longestKeyword
-	}), nil)
-}
+// masks only whole declared secrets that are too long to be a keyword.
+func (m *Masker) ForMarkup() *Masker { return m.orDefault().forMarkup() }
 
 // String returns text with its secrets masked.
 func (m *Masker) String(text string) string {
@@ -152,22 +168,22 @@ func (s *scanner) emit(data []byte, start, end int) int {
 
 // next returns the first position from at on where a match may start, or len(data).
 func (m *Masker) next(data []byte, at int) int {
-	if at >= len(data) {
-		return len(data)
-	}
-	pair := uint16(data[at])
-	for i, b := range data[at+1:] {
-		pair = pair<<8 | uint16(b)
-		if m.starts[pair>>3]&(1<<(pair&7)) != 0 {
-			return at + i
+	starts, windows := &m.starts, &m.pieces.filter
+	rest := data[min(at, len(data)):]
+	for ; len(rest) >= window; rest = rest[1:] { // the last few bytes are each tried
+		if word := binary.LittleEndian.Uint64(rest); starts[uint16(word)] || windows[hash(word)] {
+			break
 		}
 	}
-	return len(data) - 1 // the last byte has no pair yet
+	return len(data) - len(rest)
 }
 
 // matchAt returns the longest match at the start of data.
 func (m *Masker) matchAt(data []byte, final bool) match {
-	var longest match
+	longest := m.pieces.match(data, final, false)
+	if longest.undecided {
+		return longest
+	}
 	for i := range m.rules[data[0]] {
 		found := m.rules[data[0]][i].match(data, final)
 		if found.undecided {

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -37,29 +38,30 @@ func TestMasksWholeOrInPieces(t *testing.T) {
 	inJSON, _ := json.Marshal(password)
 	m := New(password, "", "abcdef", "defghi").With("first line\n{\nsecond line\n", "§")
 	for text, want := range map[string]string{
-		"":                                  "",
-		"nothing here":                      "nothing here",
-		"a " + password + " b " + password:  "a *** b ***",
-		"?p=" + url.QueryEscape(password):   "?p=***",
-		"/" + url.PathEscape(password):      "/***",
-		string(inJSON):                      `"***"`,
-		`p@ss w/\"rd<\u00e9>+'9`:            "***",
-		"xabcdefghix abcde":                 "x***x abcde",
-		"first line\n{\nsecond line\n":      "***\n",
-		"> first line\n> {\n> second line":  "> ***\n> {\n> ***",
-		"1§2":                               "1***2",
-		"commit " + hash:                    "commit " + hash,
-		"t=" + githubToken + ";":            "t=***;",
-		"ghp_short npm_config_cache":        "ghp_short npm_config_cache",
-		"Authorization: token " + hash:      "Authorization: token ***",
-		"https://bot:" + hash + "@host/x":   "https://bot:***@host/x",
-		"http://abcdef:hunter2@host":        "http://***@host",
-		"http://host:3000/a@b ssh://git@h":  "http://host:3000/a@b ssh://git@h",
-		"eyJhbGciOiJ9.eyJzdWIifQ.c2ln done": "*** done",
-		"a\n" + key + "\nb":                 "a\n***\nb",
-		keyHeader + "\n" + keyLine + "\nok": "***\nok",
-		"want " + keyHeader + " first":      "want " + keyHeader + " first",
-		"-----BEGIN CERTIFICATE-----\nabc":  "-----BEGIN CERTIFICATE-----\nabc",
+		"":                                     "",
+		"nothing here":                         "nothing here",
+		"a " + password + " b " + password:     "a *** b ***",
+		"?p=" + url.QueryEscape(password):      "?p=***",
+		"/" + url.PathEscape(password):         "/***",
+		string(inJSON):                         `"***"`,
+		`p@ss w/\"rd<\u00e9>+'9`:               "***",
+		"xabcdefghix abcde":                    "x***x abcde",
+		"first line\n{\nsecond line\n":         "***\n",
+		"> first line\n> {\n> second line":     "> ***\n> {\n> ***",
+		"a\x1b[7mbc\x1b[27m\x1b[Kdef a\x1b[0m": "*** a\x1b[0m",
+		"1§2":                                  "1***2",
+		"commit " + hash:                       "commit " + hash,
+		"t=" + githubToken + ";":               "t=***;",
+		"ghp_short npm_config_cache":           "ghp_short npm_config_cache",
+		"Authorization: token " + hash:         "Authorization: token ***",
+		"https://bot:" + hash + "@host/x":      "https://bot:***@host/x",
+		"http://abcdef:hunter2@host":           "http://***@host",
+		"http://host:3000/a@b ssh://git@h":     "http://host:3000/a@b ssh://git@h",
+		"eyJhbGciOiJ9.eyJzdWIifQ.c2ln done":    "*** done",
+		"a\n" + key + "\nb":                    "a\n***\nb",
+		keyHeader + "\n" + keyLine + "\nok":    "***\nok",
+		"want " + keyHeader + " first":         "want " + keyHeader + " first",
+		"-----BEGIN CERTIFICATE-----\nabc":     "-----BEGIN CERTIFICATE-----\nabc",
 	} {
 		if got := m.String(text); got != want {
 			t.Errorf("String(%q) = %q, want %q", text, got, want)
@@ -121,6 +123,7 @@ func FuzzStream(f *testing.F) {
 	f.Add("a hunter2 b", "hunter2", uint8(3))
 	f.Add("aaaaa", "aa", uint8(0))
 	f.Add("x://u:p@h://a:b@c "+key, "u:", uint8(1))
+	f.Add("'correct-hors...attery-staple' correct-horse-b…", "correct-horse-battery-staple-2024", uint8(0))
 	f.Fuzz(func(t *testing.T, text, secret string, size uint8) {
 		m := New(secret)
 		whole := m.String(text)
@@ -135,9 +138,17 @@ func FuzzStream(f *testing.F) {
 
 func BenchmarkStream(b *testing.B) {
 	chunk := bytes.Repeat([]byte("--- PASS: TestParse/zero_step (0.00s) parser_test.go:41: got 3 items\n"), 480)
-	w := New(password, githubToken).Writer(io.Discard)
-	b.SetBytes(int64(len(chunk)))
-	for b.Loop() {
-		_, _ = w.Write(chunk)
+	var longKey strings.Builder
+	for range 50 {
+		longKey.WriteString(base64.StdEncoding.EncodeToString([]byte(rand.Text()+rand.Text())) + "\n")
+	}
+	for name, m := range map[string]*Masker{"two secrets": New(password, githubToken), "a long key": New(longKey.String())} {
+		b.Run(name, func(b *testing.B) {
+			w := m.Writer(io.Discard)
+			b.SetBytes(int64(len(chunk)))
+			for b.Loop() {
+				_, _ = w.Write(chunk)
+			}
+		})
 	}
 }

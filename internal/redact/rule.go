@@ -22,18 +22,33 @@ type match struct {
 const (
 	// lineBreaks are what base64 tools wrap their lines with.
 	lineBreaks = "\r\n"
-	// markup is what Markdown's escaping, and a shell's, put between characters: a backslash and a word joiner.
-	markup = "\\\u2060"
+	// markup is what comes between characters: Markdown's and a shell's backslash, a word joiner, and UTF-16's NUL.
+	markup = "\\\u2060\x00"
 )
+
+const (
+	escape = 0x1b
+	// maxColours in one secret, of maxColour bytes each, bound the output that they hold back.
+	maxColours, maxColour = 256, 40
+)
+
+// colourCode matches a terminal's colour code, with which a diff marks a part of a value.
+func colourCode(data []byte, final bool) match {
+	length, undecided := run(data[1:], func(b byte) bool { return b == '[' || b == ';' || '0' <= b && b <= '9' }, maxColour, final)
+	if end := 1 + length; length > 0 && end < len(data) && (data[end] == 'm' || data[end] == 'K') {
+		return match{to: end + 1}
+	}
+	return match{undecided: undecided}
+}
 
 func (r *rule) fills(b byte) bool { return strings.IndexByte(r.filler, b) >= 0 }
 
 func (r *rule) opensWith(second byte) bool {
-	return len(r.prefix) == 1 || r.prefix[1] == second || r.fills(second)
+	return len(r.prefix) == 1 || r.prefix[1] == second || r.fills(second) || second == escape
 }
 
 func (r *rule) match(data []byte, final bool) match {
-	at, filled := 0, 0
+	at, filled, colours := 0, 0, 0
 	for matched := 0; matched < len(r.prefix); at++ {
 		switch {
 		case at == len(data):
@@ -42,6 +57,12 @@ func (r *rule) match(data []byte, final bool) match {
 			matched, filled = matched+1, 0
 		case filled < len(r.filler) && r.fills(data[at]):
 			filled++
+		case data[at] == escape && r.rest == nil && colours < maxColours:
+			code := colourCode(data[at:], final)
+			if code.to == 0 {
+				return code
+			}
+			at, colours = at+code.to-1, colours+1
 		default:
 			return match{}
 		}
