@@ -16,6 +16,10 @@ type Attempt struct {
 	// Reproduce is a shell command that repeats the attempt from the checkout's root.
 	Reproduce string `json:"reproduce,omitempty"`
 	Subject   string `json:"subject,omitempty"`
+	// SubjectAfter is set when another subject was found after a failure or a rerun.
+	SubjectAfter string `json:"subject_after,omitempty"`
+	// Altered names the files that the case's earlier attempts left changed, so that this one had another start.
+	Altered []string `json:"altered,omitempty"`
 	// Obstacle is set when something kept the attempt from testing anything.
 	Obstacle *Obstacle     `json:"obstacle,omitempty"`
 	ExitCode int           `json:"exit_code"`
@@ -26,7 +30,10 @@ type Attempt struct {
 	Output string `json:"output,omitempty"`
 	// Report is nil when the runner declares none. One that is missing, stale
 	// or unreadable is a Report whose CutShort names the cause.
-	Report    *Report    `json:"report,omitempty"`
+	Report *Report `json:"report,omitempty"`
+	// Checks holds the result lines that a case with no report printed; nil if there were none.
+	// A test with no name is a line that says only that something failed.
+	Checks    *Report    `json:"checks,omitempty"`
 	Anomalies []Anomaly  `json:"anomalies,omitempty"`
 	Evidence  []Evidence `json:"evidence,omitempty"`
 }
@@ -55,4 +62,6 @@ const (
 	Reported       AnomalyKind = "reported" // a line of QA_SIDE_CHANNEL
 	DroppedFile    AnomalyKind = "dropped_file"
 	FailedTeardown AnomalyKind = "failed_teardown"
+	ChangedSubject AnomalyKind = "changed_subject"
+	HiddenFailure  AnomalyKind = "hidden_failure" // the exit code was 0, though something failed
 )

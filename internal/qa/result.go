@@ -16,7 +16,7 @@ type Result struct {
 	Duration time.Duration `json:"duration"` // of the first attempt
 	Subject  string        `json:"subject,omitempty"`
 	Counts   Counts        `json:"counts,omitzero"`
-	// Failures has one entry for each test that failed or flaked, or one for a case with no report.
+	// Failures has one entry for each test that failed or flaked, or one for a case with no tests.
 	Failures []Failure `json:"failures,omitempty"`
 
 	// Tests is each test's final verdict. CutShort says why they are not the whole suite; empty if they are.
@@ -35,8 +35,8 @@ func (r Result) ListsAll() bool {
 // Failure is one way in which a case failed.
 type Failure struct {
 	Test TestID `json:"test,omitzero"`
-	// Signatures holds one for each version of the algorithm, the newest
-	// first, so that a failure stored by an older build still matches.
+	// Signatures holds the current one, then those that older builds gave the
+	// failure where they differ, so that what they stored still matches.
 	Signatures []Signature `json:"signatures"`
 	Class      Class       `json:"class"`
 	Flaky      bool        `json:"flaky,omitempty"`
@@ -46,16 +46,30 @@ type Failure struct {
 	Actual     string      `json:"actual,omitempty"`
 	Excerpt    string      `json:"excerpt,omitempty"` // the output around the error
 	Reproduce  string      `json:"reproduce,omitempty"`
-	// StandIn is set when Test is listed only while it fails, as a hook or a bare "FAIL: why" is.
+	// StandIn is set when Test is listed only while it fails, as a hook is.
 	StandIn bool `json:"stand_in,omitempty"`
 	// Check is set when Test is a result line of a script, which may name its pass in other words.
 	Check bool `json:"check,omitempty"`
+	// Streak is how many times in a row the test failed, at the end of this run.
+	Streak int `json:"-"`
+}
+
+// Isolable reports whether a runner's `only` could run the failure's test.
+func (f Failure) Isolable() bool { return f.ListedOnPass() && !f.Check }
+
+// Matches reports whether two failures are the same error.
+func (f Failure) Matches(other Failure) bool { return SameFault(f.Signatures, other.Signatures) }
+
+// SameFault compares two failures' signatures. An older version may lump together
+// what a newer one tells apart, so it counts only for a failure that has no newer one.
+func SameFault(a, b []Signature) bool {
+	return len(a) > 0 && len(b) > 0 && (slices.Contains(a, b[0]) || slices.Contains(b, a[0]))
 }
 
 // ListedOnPass reports whether the failure's test would be in the report had it passed.
 func (f Failure) ListedOnPass() bool { return f.Test.Name != "" && !f.Unbuilt && !f.StandIn }
 
-// Signature identifies a failure across runs, as "v1-" and a hash. An error
+// Signature identifies a failure across runs, as a version and a hash. An error
 // too vague to tell cases apart has the case's id hashed in, so that equal
 // signatures always mean one fault.
 type Signature string

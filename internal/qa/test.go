@@ -32,6 +32,8 @@ type Test struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Bystander is set on an unfinished test that did not cause the run's end.
 	Bystander bool `json:"bystander,omitempty"`
+	// V1 is the test as version 1 of the signatures knew it, where the report is now read differently.
+	V1 *Test `json:"v1,omitempty"`
 }
 
 // Report is what a test framework says of one attempt.
