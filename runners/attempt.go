@@ -27,10 +27,10 @@ type attempt struct {
 
 	command command
 	output  *capture
-	ending  string  // of the command; empty if it never ran
-	steps   []*step // those worth a place in the log
-	before  stamps  // of the files that the runner's globs found before it ran
-	budget  budget  // for the files that it produces
+	ending  string     // of the command; empty if it never ran
+	steps   []*step    // those worth a place in the log
+	before  stamps     // of the files that the runner's globs found before it ran
+	budget  production // for the files that it produces
 	// usedOut and usedSideChannel say what a person needs to set to reproduce it.
 	usedOut, usedSideChannel bool
 }

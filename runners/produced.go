@@ -19,8 +19,8 @@ const (
 	maxProducedFiles = 500
 )
 
-// budget counts what an attempt has produced.
-type budget struct {
+// production counts what an attempt has produced.
+type production struct {
 	files, bytes int64
 	inspector    *redact.Inspector
 }

@@ -9,6 +9,7 @@ package runners
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"qabot/internal/budget"
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/triage"
@@ -25,6 +27,9 @@ import (
 
 // remoteJobs is how many attempts may wait for one label's workers. They use no core here.
 const remoteJobs = 64
+
+// maxExtraRetries decides any flake that fails up to four times in five.
+const maxExtraRetries = 20
 
 // Executor makes one attempt. An error means that the run must stop; it is never a verdict.
 type Executor interface {
@@ -41,6 +46,10 @@ type Batch struct {
 	Durations map[qa.CaseID]time.Duration
 	// Remote, if set, takes the cases whose runner names a worker.
 	Remote Executor
+	// Undecided, if set, says that a failure may yet prove to be a flake. The case
+	// then runs past its retries, for as long as Budget has the time.
+	Undecided func(qa.Result) bool
+	Budget    *budget.Budget
 	// Started and Done may be nil. They are never called at the same time.
 	Started func(qa.Job)
 	Done    func(qa.Result)
@@ -145,22 +154,48 @@ func (r *run) work(ctx context.Context, executor Executor, queue <-chan *lane) e
 func (r *run) runCase(ctx context.Context, executor Executor, id qa.CaseID) (qa.Result, error) {
 	binding, _ := r.Registry.Bind(id)
 	policy := triage.Policy{Retries: binding.Runner.Retries, CanIsolate: binding.Runner.Only != "", Bound: binding.Test}
-	var attempts []qa.Attempt
-	for job, again := triage.Next(nil, policy); again; job, again = triage.Next(attempts, policy) {
-		if err := ctx.Err(); err != nil {
+	attempts, err := r.attempt(ctx, executor, id, nil, policy)
+	if err != nil {
+		return qa.Result{}, err
+	}
+	result := triage.Judge(attempts, policy)
+	for most := policy.Retries + maxExtraRetries; policy.Retries < most && r.deservesRetry(result, policy); {
+		policy.Retries++
+		var more []qa.Attempt
+		err := r.Budget.Spend(ctx, func(ctx context.Context) (err error) {
+			more, err = r.attempt(ctx, executor, id, attempts, policy)
+			return err
+		})
+		if errors.Is(err, budget.ErrSpent) {
+			break
+		} else if err != nil {
 			return qa.Result{}, err
+		}
+		attempts, result = more, triage.Judge(more, policy)
+	}
+	detach(&result)
+	return result, nil
+}
+
+func (r *run) deservesRetry(result qa.Result, policy triage.Policy) bool {
+	return result.Verdict == qa.Fail && policy.Retries > 0 && r.Undecided != nil && r.Budget.Fits(result.Duration) && r.Undecided(result)
+}
+
+// attempt adds to a case's attempts until the policy asks for no more.
+func (r *run) attempt(ctx context.Context, executor Executor, id qa.CaseID, attempts []qa.Attempt, policy triage.Policy) ([]qa.Attempt, error) {
+	for job, again := triage.Next(attempts, policy); again; job, again = triage.Next(attempts, policy) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		job.Case, job.Commit = id, r.Commit
 		notify(&r.mu, r.Started, job)
 		attempt, err := executor.Execute(ctx, job)
 		if err != nil {
-			return qa.Result{}, fmt.Errorf("running %s: %w", id, err)
+			return nil, fmt.Errorf("running %s: %w", id, err)
 		}
 		attempts = append(attempts, attempt)
 	}
-	result := triage.Judge(attempts, policy)
-	detach(&result)
-	return result, nil
+	return attempts, nil
 }
 
 // detach copies a result's texts, as a slice of the output would keep all of it in memory.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"qabot/internal/budget"
 	"qabot/internal/qa"
 )
 
@@ -55,6 +56,27 @@ runners:
 default: suite`, Options{})
 	for _, result := range b.run(b.batch(4, numbered(4)...)) {
 		b.equal(string(result.Case), result.Verdict, qa.Pass)
+	}
+}
+
+func TestAnUndecidedFailureRunsPastItsRetries(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		runner string
+		budget time.Duration
+		want   string
+	}{
+		"until it is decided":      {"run: 'false'", time.Hour, "fail after 7"},
+		"until it passes":          {"run: '[ $QA_ATTEMPT = 5 ]'", time.Hour, "flaky after 5"},
+		"never with retries: 0":    {"run: 'false', retries: 0", time.Hour, "fail after 1"},
+		"not with no time left":    {"run: 'false'", time.Nanosecond, "fail after 3"},
+		"until the time has ended": {"run: '[ $QA_ATTEMPT -lt 4 ] || sleep 600; false'", 300 * time.Millisecond, "fail after 3"},
+	} {
+		b := newBench(t, "runners: {a: {"+c.runner+"}}\ndefault: a", Options{})
+		batch := b.batch(1, "TC-1")
+		batch.Budget, batch.Undecided = budget.New(c.budget), func(result qa.Result) bool { return result.Attempts < 7 }
+		result := b.run(batch)[0]
+		b.equal(name, fmt.Sprint(result.Verdict, " after ", result.Attempts), c.want)
 	}
 }
 

@@ -5,35 +5,49 @@ package budget
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 )
 
 // ErrSpent says that the time ran out. What the work would have shown is unknown.
 var ErrSpent = errors.New("the time for extra runs is spent")
 
-// Budget is the time that is left. One step spends it at a time.
-type Budget struct{ left time.Duration }
+// Budget is the time that is left. Work that runs side by side is charged for each part.
+type Budget struct {
+	mu   sync.Mutex
+	left time.Duration
+}
 
 // New starts a budget.
 func New(total time.Duration) *Budget { return &Budget{left: total} }
 
 // Left is the time that has not been spent.
-func (b *Budget) Left() time.Duration { return max(b.left, 0) }
+func (b *Budget) Left() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return max(b.left, 0)
+}
 
 // Fits reports whether a run that is expected to take this long is worth starting. Zero is an unknown length.
-func (b *Budget) Fits(expected time.Duration) bool { return b.left > 0 && expected <= b.left }
+func (b *Budget) Fits(expected time.Duration) bool {
+	left := b.Left()
+	return left > 0 && expected <= left
+}
 
 // Spend does work under a deadline of the time that is left, and takes off what it used.
 // It returns ErrSpent if there was none, or if work failed once the deadline had passed.
 func (b *Budget) Spend(ctx context.Context, work func(context.Context) error) error {
-	if b.left <= 0 {
+	left := b.Left()
+	if left == 0 {
 		return ErrSpent
 	}
 	start := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, b.left, ErrSpent)
+	ctx, cancel := context.WithTimeoutCause(ctx, left, ErrSpent)
 	defer cancel()
 	err := work(ctx)
+	b.mu.Lock()
 	b.left -= time.Since(start)
+	b.mu.Unlock()
 	if err != nil && errors.Is(context.Cause(ctx), ErrSpent) {
 		return ErrSpent
 	}
