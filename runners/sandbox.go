@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"qabot/internal/process"
 	"qabot/internal/qa"
@@ -50,7 +51,11 @@ func (l *Local) enterSandbox() error {
 			return err
 		}
 	}
-	l.env = process.ConfinedEnv(l.env, home, tmp, cache)
+	whole := s.withCredentials(l.env)
+	if l.env, err = process.ConfinedEnv(l.env, home, tmp, cache); err != nil {
+		return err
+	}
+	l.env = process.SetEnv(l.env, whole...)
 	if s.Unconfined {
 		return nil
 	}
@@ -59,11 +64,19 @@ func (l *Local) enterSandbox() error {
 			Mend: "use Linux 6.2 or later with Landlock enabled"}
 	}
 	l.policy = &process.Policy{
-		Read:  append(process.SystemPaths(), s.Read...),
+		Read:  slices.Concat(process.SystemPaths(), process.SettingsAbove(l.root), s.Read),
 		Write: append([]string{l.root, work, cache}, s.Write...),
 		Hide:  s.Hide,
 	}
 	return nil
+}
+
+// withCredentials returns the inherited addresses whose passwords the operator lets reviewed code have.
+func (s *Sandbox) withCredentials(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return s.Untrusted || !slices.Contains(s.PassEnv, name) || process.WithoutCredentials(entry) == entry
+	})
 }
 
 // passed returns the variables that a runner asks for, or why it cannot have them.

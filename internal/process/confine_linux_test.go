@@ -109,7 +109,11 @@ func TestToolchainsRunConfined(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "main.rs"), `fn main() { println!("built"); }`, 0o644)
 	spec := shell(dir, `set -e; go version; python3 -c 'import ssl, tempfile; tempfile.mkdtemp()'; cargo --version
 		rustc main.rs; ./main; node -e 1; mvn --version; git init -q; ! ls "$REAL_HOME"`)
-	spec.Env = append(ConfinedEnv(spec.Env, dir, dir, dir), "REAL_HOME="+os.Getenv("HOME"))
+	env, err := ConfinedEnv(spec.Env, dir, dir, dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec.Env = append(env, "REAL_HOME="+os.Getenv("HOME"))
 	spec.Confine = &Policy{Read: SystemPaths(), Write: []string{dir}}
 	spec.Grace = patience
 	if exit, out := run(t, spec); !exit.OK() {

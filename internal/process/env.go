@@ -22,9 +22,18 @@ const inherited = `PATH HOME USER LOGNAME SHELL TMPDIR TMP TEMP TZ LANG LANGUAGE
 	SDKMAN_DIR ASDF_DATA_DIR MISE_DATA_DIR
 	Path PATHEXT SystemRoot SYSTEMROOT ComSpec COMSPEC USERPROFILE APPDATA LOCALAPPDATA ProgramFiles`
 
+// mirrorVariables point package managers at the site's mirrors, and are inherited too.
+const mirrorVariables = `PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_FIND_LINKS PIP_NO_INDEX PIP_PROXY
+	UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_NATIVE_TLS UV_PYTHON_INSTALL_MIRROR
+	NPM_CONFIG_REGISTRY npm_config_registry NPM_CONFIG_CAFILE npm_config_cafile YARN_REGISTRY YARN_NPM_REGISTRY_SERVER
+	COREPACK_NPM_REGISTRY COREPACK_INTEGRITY_KEYS CARGO_HTTP_PROXY CARGO_HTTP_CAINFO`
+
+// settingsVariables name the operator's own settings files. A confined command gets copies instead.
+const settingsVariables = `PIP_CONFIG_FILE UV_CONFIG_FILE NPM_CONFIG_USERCONFIG npm_config_userconfig`
+
 // InheritedEnv returns the part of qabot's environment that commands may see. It has no QABOT_*.
 func InheritedEnv() []string {
-	names := strings.Fields(inherited)
+	names := strings.Fields(inherited + " " + mirrorVariables + " " + settingsVariables)
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(names, name) && !strings.HasPrefix(name, "LC_")

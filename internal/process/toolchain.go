@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,7 +19,6 @@ func toolchainHomes() []toolchainHome {
 		{"PYENV_ROOT", ".pyenv"}, {"RUSTUP_HOME", ".rustup"}, {"NVM_DIR", ".nvm"}, {"VOLTA_HOME", ".volta"},
 		{"RBENV_ROOT", ".rbenv"}, {"SDKMAN_DIR", ".sdkman"}, {"ASDF_DATA_DIR", ".asdf"},
 		{"MISE_DATA_DIR", ".local/share/mise"}, {"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"},
-		{"GOENV", ".config/go/env"},
 		{"GOROOT", ""}, {"JAVA_HOME", ""}, {"DOTNET_ROOT", ""}, {"VIRTUAL_ENV", ""},
 		{"SSL_CERT_FILE", ""}, {"SSL_CERT_DIR", ""}, {"NODE_EXTRA_CA_CERTS", ""}, {"REQUESTS_CA_BUNDLE", ""},
 		{"CURL_CA_BUNDLE", ""}, {"GIT_SSL_CAINFO", ""}, {"PIP_CERT", ""},
@@ -50,6 +50,7 @@ func exists(path string) bool {
 func toolchainPaths() []string {
 	paths := []string{goDownloads(), underHome(".m2/repository"), underHome(".local/lib"),
 		underHome(".local/pipx/venvs"), underHome(".local/share/pipx/venvs"), underHome(".local/share/uv/tools")}
+	paths = append(paths, mirrorPaths()...)
 	for _, home := range toolchainHomes() {
 		paths = append(paths, home.path())
 	}
@@ -85,7 +86,7 @@ func goSetting(name string) string {
 	if value := os.Getenv(name); value != "" {
 		return value
 	}
-	settings, _ := os.ReadFile(cmp.Or(os.Getenv("GOENV"), underHome(".config/go/env")))
+	settings, _ := os.ReadFile(goSettingsPath())
 	for line := range strings.Lines(string(settings)) {
 		if value, ok := strings.CutPrefix(line, name+"="); ok {
 			return strings.TrimSpace(value)
@@ -94,11 +95,35 @@ func goSetting(name string) string {
 	return ""
 }
 
-// ConfinedEnv returns env as a confined command needs it: with a home, a temporary
-// folder and caches of its own, and with the toolchains still found in the real
-// home. The three folders must exist and be in the policy's Write.
-func ConfinedEnv(env []string, home, tmp, cache string) []string {
+func goSettingsPath() string {
+	config, _ := os.UserConfigDir() // without one, there are no settings
+	return cmp.Or(os.Getenv("GOENV"), below(config, "go/env"))
+}
+
+// SettingsAbove returns the files in the folders above a checkout that tools look for on their way up,
+// and fail on if they may not read them. Those that may hold a credential are left out.
+func SettingsAbove(dir string) (paths []string) {
+	credential := regexp.MustCompile(`(?i)auth|token|passw|secret|://\S*@`)
+	for above := filepath.Dir(dir); above != dir; dir, above = above, filepath.Dir(above) {
+		for _, name := range []string{".editorconfig", ".python-version", ".tool-versions", ".nvmrc", ".yarnrc", ".yarnrc.yml"} {
+			path := filepath.Join(above, name)
+			if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			if text, err := os.ReadFile(path); err == nil && !credential.Match(text) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// ConfinedEnv returns env as a confined command needs it: with a home, a temporary folder and caches
+// of its own, with the toolchains still found in the real home, and with the site's mirrors but not
+// their passwords. The three folders must exist and be in the policy's Write.
+func ConfinedEnv(env []string, home, tmp, cache string) ([]string, error) {
 	set := []string{
+		"GOENV=" + filepath.Join(home, goSettingsFile),
 		"HOME=" + home, "TMPDIR=" + tmp, "TMP=" + tmp, "TEMP=" + tmp,
 		"XDG_CACHE_HOME=" + cache, "XDG_CONFIG_HOME=" + filepath.Join(home, ".config"),
 		"XDG_DATA_HOME=" + filepath.Join(home, ".local/share"), "XDG_RUNTIME_DIR=" + tmp,
@@ -122,7 +147,14 @@ func ConfinedEnv(env []string, home, tmp, cache string) []string {
 	if underHome(".local/lib") != "" {
 		set = append(set, "PYTHONUSERBASE="+underHome(".local"))
 	}
-	return SetEnv(env, set...)
+	env = slices.DeleteFunc(SetEnv(env, set...), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(strings.Fields(settingsVariables), name)
+	})
+	for i, entry := range env {
+		env[i] = WithoutCredentials(entry)
+	}
+	return env, copySettings(home, cache)
 }
 
 // SetEnv returns env with the NAME=VALUE entries added, in place of any of the same name.

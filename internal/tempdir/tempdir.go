@@ -67,19 +67,24 @@ func sweep(parent string) {
 
 // Remove removes the folder and all in it.
 func (d *Dir) Remove() error {
-	if os.RemoveAll(d.Path) != nil {
-		// Go's module cache, for one, makes its folders read-only.
-		_ = filepath.WalkDir(d.Path, func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = os.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		if err := os.RemoveAll(d.Path); err != nil {
-			return errors.Join(err, d.lock.Close())
-		}
+	if err := RemoveAll(d.Path); err != nil {
+		return errors.Join(err, d.lock.Close())
 	}
 	return d.release()
+}
+
+// RemoveAll is os.RemoveAll for a path that may hold read-only folders, as Go's module cache does.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }
 
 func (d *Dir) release() error { return errors.Join(d.lock.Close(), os.RemoveAll(d.lock.Path())) }

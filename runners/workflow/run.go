@@ -140,9 +140,13 @@ func (t *turn) stage(ctx context.Context) (s stage, err error) {
 	s.files = t.sees.Without(exchangeDir).With(Files{
 		inputPath: newFile(t.input, plainMode), schemaPath: newFile(t.part.schema, plainMode), promptPath: newFile([]byte(prompt), plainMode),
 	})
+	env, err := process.ConfinedEnv(process.InheritedEnv(), home, tmp, cache)
+	if err != nil {
+		return s, err
+	}
 	s.call = agent.Call{
 		Dir: work, Home: home, Tmp: tmp, Prompt: prompt, PromptFile: promptPath, Masker: t.run.masker,
-		Env: process.SetEnv(process.ConfinedEnv(process.InheritedEnv(), home, tmp, cache),
+		Env: process.SetEnv(env,
 			"PWD="+work, "QA_ROLE="+t.name, "QA_WORKFLOW="+t.run.journal.Workflow, "QA_OUT="+tmp,
 			"QA_ARTIFACT="+filepath.Join(work, artifactPath), "QA_SCHEMA="+filepath.Join(work, schemaPath),
 			"QA_INPUT="+filepath.Join(work, inputPath)),
