@@ -2,12 +2,12 @@ package issuesync
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"qabot/internal/forge"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 const (
@@ -145,10 +145,7 @@ func (p *pass) accountForOpen(ctx context.Context, doubt bool) (bool, error) {
 	}
 	for number, gap := highest+1, 0; p.openIssues() < info.OpenIssues; number++ {
 		if gap == maxGap || number > highest+maxSearch {
-			return false, &qa.Finding{
-				Problem: fmt.Sprintf("Gitea counts %d open issues in %s, but shows only %d", info.OpenIssues, p.repo.Name(), p.openIssues()),
-				Mend:    "check Gitea and the proxy before it; if this lasts, have an admin run \"Check all repository statistics\"",
-			}
+			return false, templates.Finding("hidden_issues", templates.Values{"Repo": p.repo.Name(), "Counted": info.OpenIssues, "Shown": p.openIssues()})
 		}
 		doubt = true
 		if _, err := p.confirm(ctx, number); err != nil {

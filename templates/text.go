@@ -44,7 +44,7 @@ func New(language string, links Links) *Text {
 		"clip":   func(runes int, text string) string { return markdown.Clip(text, runes) },
 		"commit": t.Commit, "issue": t.Issue, "case": t.Case, "word": func(key any) string { return t.Word(fmt.Sprint(key)) },
 		"time":  func(at time.Time) string { return at.UTC().Format(TimeLayout) },
-		"quiet": t.quietIssue, "pull": t.PullURL, "error": t.Error,
+		"quiet": t.quietIssue, "pull": t.PullURL, "error": t.Error, "say": t.Say,
 		"span": t.span, "add": func(a, b int) int { return a + b },
 	}).ParseFS(files, language+"/*.tmpl"))
 	return t

@@ -53,8 +53,9 @@ func TestFindingsAndNotesUseTheSameValuesInEveryLanguage(t *testing.T) {
 
 func TestEveryTemplateThatTheCodeNamesExists(t *testing.T) {
 	t.Parallel()
-	call := regexp.MustCompile(`(\.Say|\.Note|templates\.Finding|templates\.Warning)\("([\w.]+)",`)
+	call := regexp.MustCompile(`(\.Say|\.Note|templates\.Finding|templates\.Warning|task)(?:\(|\{Name: )"([\w.]+)"[,}]`)
 	prefixes := map[string][]string{
+		"task": {"task."},
 		".Say": {""}, ".Note": {"note."}, "templates.Finding": {"finding.", "remedy."}, "templates.Warning": {"finding.", "remedy."},
 	}
 	module, calls := os.DirFS(".."), 0

@@ -11,7 +11,7 @@ import (
 
 	"qabot/internal/markdown"
 	"qabot/internal/process"
-	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // cliTimeout is generous: the CLI parses one file.
@@ -53,7 +53,7 @@ func Run(ctx context.Context, program, spec string, specs []Document) (Outputs, 
 			return outputs, err
 		}
 		if !json.Valid([]byte(text)) {
-			return outputs, unusable(command, "printed no whole JSON document: "+complaint)
+			return outputs, unusable(command, "output", complaint)
 		}
 		*documents[i] = Document{Name: "allium " + command, Text: text}
 	}
@@ -67,11 +67,11 @@ func call(ctx context.Context, dir string, argv ...string) (stdout, stderr strin
 	})
 	switch {
 	case err != nil:
-		return "", "", unusable(argv[1], "could not be run: "+err.Error())
+		return "", "", unusable(argv[1], "start", err.Error())
 	case exit.TimedOut:
-		return "", "", unusable(argv[1], "took more than "+cliTimeout.String())
+		return "", "", unusable(argv[1], "slow", cliTimeout.String())
 	case exit.Code != 0 && exit.Code != 1:
-		return "", "", unusable(argv[1], fmt.Sprintf("ended with exit code %d: %s", exit.Code, complaint.text.String()))
+		return "", "", unusable(argv[1], "exit", fmt.Sprintf("%d: %s", exit.Code, complaint.text.String()))
 	}
 	return out.text.String(), complaint.text.String(), nil
 }
@@ -79,11 +79,8 @@ func call(ctx context.Context, dir string, argv ...string) (stdout, stderr strin
 // maxComplaint keeps what the program says to a line.
 const maxComplaint = 300
 
-func unusable(command, what string) error {
-	return &qa.Finding{
-		Problem: fmt.Sprintf(`"allium %s" %s`, command, markdown.Clip(markdown.Line(what), maxComplaint)),
-		Mend:    `install the CLI with "cargo install allium-cli", or take this program off PATH`,
-	}
+func unusable(command, fault, detail string) error {
+	return templates.Finding("allium", templates.Values{"Command": command, "Fault": fault, "Detail": markdown.Clip(markdown.Line(detail), maxComplaint)})
 }
 
 // bounded drops what is written beyond MaxBytes.

@@ -113,7 +113,7 @@ func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 
 // Me asks whose token this is.
 func (c *Client) Me(ctx context.Context) (qa.User, error) {
-	me, err := call(ctx, c, "read the token's account", (*gitea.Client).GetMyUserInfo)
+	me, err := call(ctx, c, task{Name: "read_account"}, (*gitea.Client).GetMyUserInfo)
 	if err != nil {
 		return qa.User{}, err
 	}
@@ -135,12 +135,12 @@ func (c *Client) myID(ctx context.Context) (int64, error) {
 type request[T any] func(*gitea.Client) (T, *gitea.Response, error)
 
 // call sends a request that is safe to repeat, with retries.
-func call[T any](ctx context.Context, c *Client, doing string, send request[T]) (T, error) {
+func call[T any](ctx context.Context, c *Client, doing task, send request[T]) (T, error) {
 	return retry(ctx, c, func() (T, error) { return once(ctx, c, doing, send) })
 }
 
 // once sends a request a single time. The SDK holds its context in the client, so each request gets its own.
-func once[T any](ctx context.Context, c *Client, doing string, send request[T]) (T, error) {
+func once[T any](ctx context.Context, c *Client, doing task, send request[T]) (T, error) {
 	var none T
 	sdk, err := gitea.NewClient(c.options.URL, gitea.SetGiteaVersion(""), gitea.SetContext(ctx),
 		gitea.SetHTTPClient(c.http), gitea.SetToken(c.options.Token), gitea.SetUserAgent("qabot"))

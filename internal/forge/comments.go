@@ -33,7 +33,7 @@ func toComments(list []*gitea.Comment) []qa.Comment {
 
 // Comment reads one comment; IsNotFound tells when it is deleted.
 func (r *Repo) Comment(ctx context.Context, id qa.CommentID) (qa.Comment, error) {
-	comment, err := call(ctx, r.client, "read a comment in "+r.Name(), func(sdk *gitea.Client) (*gitea.Comment, *gitea.Response, error) {
+	comment, err := call(ctx, r.client, task{Name: "read_comment", Where: r.Name()}, func(sdk *gitea.Client) (*gitea.Comment, *gitea.Response, error) {
 		return sdk.GetIssueComment(r.owner, r.name, int64(id))
 	})
 	if err != nil {
@@ -44,7 +44,7 @@ func (r *Repo) Comment(ctx context.Context, id qa.CommentID) (qa.Comment, error)
 
 // Comments lists the comments of an issue or a pull request, oldest first.
 func (r *Repo) Comments(ctx context.Context, number qa.IssueNumber) ([]qa.Comment, error) {
-	doing := "list the comments of " + r.ref(number)
+	doing := task{Name: "list_comments", Where: r.ref(number)}
 	return retry(ctx, r.client, func() ([]qa.Comment, error) {
 		// This endpoint ignores paging: one reply is the whole list.
 		list, err := once(ctx, r.client, doing, func(sdk *gitea.Client) ([]*gitea.Comment, *gitea.Response, error) {
@@ -59,7 +59,7 @@ func (r *Repo) Comments(ctx context.Context, number qa.IssueNumber) ([]qa.Commen
 
 // confirmNoComments checks an empty list against the issue's count. That count
 // takes in reviews and can drift, so where it objects, the timeline decides.
-func (r *Repo) confirmNoComments(ctx context.Context, number qa.IssueNumber, doing string) error {
+func (r *Repo) confirmNoComments(ctx context.Context, number qa.IssueNumber, doing task) error {
 	issue, err := r.Issue(ctx, number)
 	if err != nil || issue.Comments == 0 {
 		return err
@@ -74,7 +74,7 @@ func (r *Repo) confirmNoComments(ctx context.Context, number qa.IssueNumber, doi
 // AllComments lists the comments, on issues and pull requests, that were made
 // or edited at or after since (zero: all), oldest first.
 func (r *Repo) AllComments(ctx context.Context, since time.Time) (Listing[qa.Comment], error) {
-	doing := "list the comments of " + r.Name()
+	doing := task{Name: "list_comments", Where: r.Name()}
 	list := func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
 		return sdk.ListRepoIssueComments(r.owner, r.name, gitea.ListIssueCommentOptions{ListOptions: page, Since: since.UTC()})
 	}
@@ -107,7 +107,7 @@ func (r *Repo) MarkedComment(ctx context.Context, number qa.IssueNumber, marker 
 
 // EnsureComment posts a comment signed with the marker, unless the bot has posted one with it there.
 func (r *Repo) EnsureComment(ctx context.Context, number qa.IssueNumber, marker qa.Marker, body string) (qa.Comment, error) {
-	doing := "comment on " + r.ref(number)
+	doing := task{Name: "comment", Where: r.ref(number)}
 	return ensure(ctx, r, creation[qa.Comment]{
 		doing: doing,
 		look:  func() (qa.Comment, bool, error) { return r.MarkedComment(ctx, number, marker) },
@@ -130,7 +130,7 @@ func (r *Repo) UpsertComment(ctx context.Context, number qa.IssueNumber, marker 
 		return comment, err
 	}
 	comment.Body = marker.Sign(body)
-	_, err = call(ctx, r.client, "edit a comment on "+r.ref(number), func(sdk *gitea.Client) (*gitea.Comment, *gitea.Response, error) {
+	_, err = call(ctx, r.client, task{Name: "edit_comment", Where: r.ref(number)}, func(sdk *gitea.Client) (*gitea.Comment, *gitea.Response, error) {
 		return sdk.EditIssueComment(r.owner, r.name, int64(comment.ID), gitea.EditIssueCommentOption{Body: comment.Body})
 	})
 	return comment, err
@@ -141,7 +141,7 @@ const Eyes = "eyes"
 
 // React adds the bot's reaction to a comment. Gitea keeps one of each kind.
 func (r *Repo) React(ctx context.Context, id qa.CommentID, reaction string) error {
-	_, err := call(ctx, r.client, "react to a comment in "+r.Name(), func(sdk *gitea.Client) (*gitea.Reaction, *gitea.Response, error) {
+	_, err := call(ctx, r.client, task{Name: "react", Where: r.Name()}, func(sdk *gitea.Client) (*gitea.Reaction, *gitea.Response, error) {
 		return sdk.PostIssueCommentReaction(r.owner, r.name, int64(id), reaction)
 	})
 	return err

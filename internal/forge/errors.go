@@ -17,6 +17,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // maxMessage keeps a proxy's whole error page out of a finding.
@@ -24,15 +25,20 @@ const maxMessage = 200
 
 // Error is a request that failed. Its text ends with the mend, and never holds the token.
 type Error struct {
-	Doing   string // such as "list the issues of acme/qa"
 	Status  int    // the HTTP status; 0 when no whole reply came
 	Message string // what Gitea or the network said
 	MovedTo string // the repository's new "owner/name", after a rename or a transfer
 
+	task       task
 	cause      cause
 	retryAfter time.Duration
 	spent      bool // its retries are used up, so an outer loop adds none
 }
+
+// task is what a request is for, in the words of the template "task.NAME".
+type task struct{ Name, Where, What string }
+
+func (t task) String() string { return templates.English().Say("task", t) }
 
 // cause sorts failures by what may be done about them.
 type cause int
@@ -48,8 +54,8 @@ const (
 	hollow // an empty list that Gitea's own counts contradict
 )
 
-func (c *Client) newError(doing string, response *gitea.Response, err error) *Error {
-	e := &Error{Doing: doing, Message: err.Error()}
+func (c *Client) newError(doing task, response *gitea.Response, err error) *Error {
+	e := &Error{task: doing, Message: err.Error()}
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		e.Message = inner.Err.Error() + " at " + c.options.URL
 	}
@@ -136,42 +142,35 @@ func oneLine(text string) string {
 	return string(line)
 }
 
-func (e *Error) Error() string { return e.finding().Error() }
+func (e *Error) Error() string { return e.Unwrap().Error() }
 
-// As lets callers treat the error as the *qa.Finding that it is.
-func (e *Error) As(target any) bool {
-	finding, ok := target.(**qa.Finding)
-	if ok {
-		*finding = e.finding()
-	}
-	return ok
-}
-
-func (e *Error) finding() *qa.Finding {
-	said := e.Message
+// Unwrap is the error as a finding.
+func (e *Error) Unwrap() error {
+	status := ""
 	if e.Status != 0 {
-		said = strings.TrimSpace(fmt.Sprintf("Gitea answered %d %s", e.Status, http.StatusText(e.Status)))
-		if e.Message != "" {
-			said += " (" + e.Message + ")"
-		}
+		status = strings.TrimSpace(fmt.Sprintf("%d %s", e.Status, http.StatusText(e.Status)))
 	}
-	return &qa.Finding{Problem: "cannot " + e.Doing + ": " + said, Mend: e.mend()}
+	return templates.Finding("gitea", templates.Values{
+		"Task": e.task, "Status": status, "Message": e.Message, "Hollow": e.cause == hollow,
+		"Remedy": e.remedy(), "MovedTo": e.MovedTo, "Scope": e.missingScope(), "MiB": maxReply >> 20,
+	})
 }
 
-func (e *Error) mend() string {
+// remedy names a template, after "remedy.gitea.".
+func (e *Error) remedy() string {
 	switch e.cause {
 	case unreachable:
-		return "check that Gitea is running and that QABOT_GITEA_URL is its address"
+		return "unreachable"
 	case untrusted:
-		return "set SSL_CERT_FILE to a PEM file with the certificate of the CA that signed Gitea's"
+		return "untrusted"
 	case notGitea:
-		return "set QABOT_GITEA_URL to Gitea's own address, with its scheme and sub-path, past any sign-in page"
+		return "not_gitea"
 	case tooLarge:
-		return fmt.Sprintf("qabot reads replies of up to %d MiB; shorten the text on Gitea", maxReply>>20)
+		return "too_large"
 	case timedOut, cutOff, hollow:
-		return "check Gitea and the proxy before it; the next run carries on"
+		return "proxy"
 	default:
-		return e.mendRefusal()
+		return e.refusalRemedy()
 	}
 }
 
@@ -185,30 +184,30 @@ func (e *Error) missingScope() string {
 	return ""
 }
 
-func (e *Error) mendRefusal() string {
+func (e *Error) refusalRemedy() string {
 	switch {
 	case e.MovedTo != "":
-		return "the repository is now " + e.MovedTo + "; use that name in the origin remote, qabot.yaml or --repo"
+		return "moved"
 	case e.Status/100 == 3:
-		return "qabot follows no redirect; set QABOT_GITEA_URL to Gitea's final address"
+		return "redirect"
 	case e.Status == http.StatusUnauthorized:
-		return "the token is wrong or revoked; make a new one under Settings > Applications and set QABOT_TOKEN"
+		return "token"
 	case e.missingScope() != "":
-		return "the token lacks " + e.missingScope() + "; " + tokenAdvice
+		return "scope"
 	case e.Status == http.StatusForbidden && strings.Contains(e.Message, "admin"):
-		return "use the token of one of the repository's admins"
+		return "admin"
 	case e.Status == http.StatusForbidden:
-		return "give the token's account write access under the repository's Settings > Collaborators"
+		return "write"
 	case e.Status == http.StatusNotFound:
-		return "check QABOT_GITEA_URL and the repository's name, that the token's account may read it, and that the feature is switched on"
+		return "not_found"
 	case e.Status == http.StatusLocked:
-		return "the repository is archived; unarchive it under Settings, or name another"
+		return "archived"
 	case e.Status == http.StatusTooManyRequests:
-		return "raise the rate limit for qabot; the next run carries on"
+		return "rate"
 	case e.Status == http.StatusPreconditionFailed:
-		return "close or remove the issue's open dependencies"
+		return "dependencies"
 	}
-	return "see Gitea's log; the next run carries on"
+	return "log"
 }
 
 // transient reports whether the same request may work in a moment.
@@ -223,14 +222,11 @@ func (e *Error) transient() bool {
 }
 
 // Explain turns any error of this package into a finding with its mend. It returns nil for nil.
-func Explain(err error) *qa.Finding {
-	if err == nil {
-		return nil
+func Explain(err error) error {
+	if err == nil || has[*qa.Finding](err) {
+		return err
 	}
-	if finding, ok := errors.AsType[*qa.Finding](err); ok {
-		return finding
-	}
-	return &qa.Finding{Problem: err.Error(), Mend: "run again; the next run carries on"}
+	return templates.Finding("gitea_other", templates.Values{"Err": err})
 }
 
 // StatusOf is the HTTP status with which Gitea refused, or 0.

@@ -15,6 +15,7 @@ import (
 	"qabot/internal/giteatest"
 	"qabot/internal/giteatest/server"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 func TestBrokenCreateHappensOnce(t *testing.T) {
@@ -133,7 +134,7 @@ func TestRevokedTokenAndMissingScopes(t *testing.T) {
 	check(t, bot.CheckScopes(t.Context()))
 	reader := repo.WithScopes(repo.Bot, "read:issue", "read:repository")
 	narrow := giteatest.Client(t, repo.URL, reader).Repo(repo.Name)
-	equal(t, "finding", forge.Explain(narrow.CheckScopes(t.Context())).Problem, "the token lacks read:user and write:issue and write:repository")
+	equal(t, "finding", templates.English().Finding(narrow.CheckScopes(t.Context())).Problem, "the token lacks read:user and write:issue and write:repository")
 	wantMend(t, second(narrow.Fresh().EnsureIssue(t.Context(), marker, "title", "", nil)), "lacks write:issue")
 	equal(t, "issues", len(repo.Issues()), 0)
 

@@ -32,7 +32,7 @@ func toHook(hook *gitea.Hook) Hook {
 
 // Hooks lists the repository's own webhooks. Only its admins may (Info.Admin).
 func (r *Repo) Hooks(ctx context.Context) ([]Hook, error) {
-	list, err := walk(ctx, r.client, "list the webhooks of "+r.Name(), func(hook *gitea.Hook) int64 { return hook.ID },
+	list, err := walk(ctx, r.client, task{Name: "list_hooks", Where: r.Name()}, func(hook *gitea.Hook) int64 { return hook.ID },
 		func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.Hook, *gitea.Response, error) {
 			return sdk.ListRepoHooks(r.owner, r.name, gitea.ListHooksOptions{ListOptions: page})
 		})
@@ -42,7 +42,7 @@ func (r *Repo) Hooks(ctx context.Context) ([]Hook, error) {
 // EnsureHook makes a webhook to address unless there is one. That one is
 // returned as it is, since the API cannot change a secret.
 func (r *Repo) EnsureHook(ctx context.Context, address, secret string) (Hook, error) {
-	doing := "make a webhook in " + r.Name()
+	doing := task{Name: "make_hook", Where: r.Name()}
 	return ensure(ctx, r.client.Repo(r.Name()), creation[Hook]{
 		doing: doing,
 		look: func() (Hook, bool, error) {

@@ -34,7 +34,7 @@ func (r *Repo) ref(number qa.IssueNumber) string { return fmt.Sprintf("%s#%d", r
 
 // Issue reads an issue or a pull request; IsNotFound tells when it is deleted.
 func (r *Repo) Issue(ctx context.Context, number qa.IssueNumber) (qa.Issue, error) {
-	issue, err := call(ctx, r.client, "read "+r.ref(number), func(sdk *gitea.Client) (*gitea.Issue, *gitea.Response, error) {
+	issue, err := call(ctx, r.client, task{Name: "read", Where: r.ref(number)}, func(sdk *gitea.Client) (*gitea.Issue, *gitea.Response, error) {
 		return sdk.GetIssue(r.owner, r.name, int64(number))
 	})
 	if err != nil {
@@ -50,7 +50,7 @@ func (r *Repo) Issues(ctx context.Context, since time.Time) (Listing[qa.Issue], 
 }
 
 func (r *Repo) issues(ctx context.Context, state gitea.StateType, since time.Time) (Listing[qa.Issue], error) {
-	list, err := walk(ctx, r.client, "list the issues of "+r.Name(), func(issue *gitea.Issue) int64 { return issue.Index },
+	list, err := walk(ctx, r.client, task{Name: "list_issues", Where: r.Name()}, func(issue *gitea.Issue) int64 { return issue.Index },
 		func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.Issue, *gitea.Response, error) {
 			return sdk.ListRepoIssues(r.owner, r.name, gitea.ListIssueOption{
 				ListOptions: page, State: state, Type: gitea.IssueTypeIssue, Since: since.UTC(),
@@ -75,7 +75,7 @@ func (r *Repo) markedIssues(ctx context.Context, state gitea.StateType, marker q
 		if len(list.Items) == 0 {
 			info, err := r.Info(ctx)
 			if err == nil && info.OpenIssues > 0 {
-				err = hollowList("list the issues of " + r.Name())
+				err = hollowList(task{Name: "list_issues", Where: r.Name()})
 			}
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (r *Repo) EnsureIssue(ctx context.Context, marker qa.Marker, title, body st
 	if err != nil {
 		return qa.Issue{}, err
 	}
-	doing := "open an issue in " + r.Name()
+	doing := task{Name: "open_issue", Where: r.Name()}
 	return ensure(ctx, r, creation[qa.Issue]{
 		doing: doing,
 		look: func() (qa.Issue, bool, error) {
@@ -127,20 +127,20 @@ func (r *Repo) EditIssue(ctx context.Context, number qa.IssueNumber, marker qa.M
 	if err != nil || issue.Body == body {
 		return err
 	}
-	return r.patchIssue(ctx, "edit ", number, gitea.EditIssueOption{Body: &body})
+	return r.patchIssue(ctx, "edit", number, gitea.EditIssueOption{Body: &body})
 }
 
 // SetClosed closes or reopens an issue or a pull request, and changes nothing else.
 func (r *Repo) SetClosed(ctx context.Context, number qa.IssueNumber, closed bool) error {
-	verb, state := "reopen ", gitea.StateOpen
+	verb, state := "reopen", gitea.StateOpen
 	if closed {
-		verb, state = "close ", gitea.StateClosed
+		verb, state = "close", gitea.StateClosed
 	}
 	return r.patchIssue(ctx, verb, number, gitea.EditIssueOption{State: &state})
 }
 
 func (r *Repo) patchIssue(ctx context.Context, verb string, number qa.IssueNumber, edit gitea.EditIssueOption) error {
-	_, err := call(ctx, r.client, verb+r.ref(number), func(sdk *gitea.Client) (*gitea.Issue, *gitea.Response, error) {
+	_, err := call(ctx, r.client, task{Name: verb, Where: r.ref(number)}, func(sdk *gitea.Client) (*gitea.Issue, *gitea.Response, error) {
 		return sdk.EditIssue(r.owner, r.name, int64(number), edit)
 	})
 	return err
@@ -158,7 +158,7 @@ type event struct {
 // timeline is read unpaged, because Gitea hides some events after it cuts a page, and counts only that page.
 func (r *Repo) timeline(ctx context.Context, number qa.IssueNumber) ([]event, error) {
 	return retry(ctx, r.client, func() ([]event, error) {
-		events, err := once(ctx, r.client, "read the history of "+r.ref(number),
+		events, err := once(ctx, r.client, task{Name: "read_history", Where: r.ref(number)},
 			raw[[]event](ctx, r.client, http.MethodGet, r.path("/issues/%d/timeline", number), nil))
 		return events, r.unlessDeleted(ctx, number, err)
 	})

@@ -20,7 +20,7 @@ type Label struct {
 
 // EnsureLabel returns the id of the repository's or its organisation's label of that name, making it if need be.
 func (r *Repo) EnsureLabel(ctx context.Context, label Label) (int64, error) {
-	doing := "make the label " + label.Name + " in " + r.Name()
+	doing := task{Name: "make_label", Where: r.Name(), What: label.Name}
 	// No snapshot has the labels, and Gitea allows two of one name, so this always looks.
 	return ensure(ctx, r.client.Repo(r.Name()), creation[int64]{
 		doing: doing,
@@ -42,7 +42,7 @@ func (r *Repo) EnsureLabel(ctx context.Context, label Label) (int64, error) {
 func (r *Repo) findLabel(ctx context.Context, name string) (int64, bool, error) {
 	id := func(label *gitea.Label) int64 { return label.ID }
 	named := func(label *gitea.Label) bool { return strings.EqualFold(label.Name, name) }
-	own, err := walk(ctx, r.client, "list the labels of "+r.Name(), id,
+	own, err := walk(ctx, r.client, task{Name: "list_labels", Where: r.Name()}, id,
 		func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
 			return sdk.ListRepoLabels(r.owner, r.name, gitea.ListLabelsOptions{ListOptions: page})
 		})
@@ -52,7 +52,7 @@ func (r *Repo) findLabel(ctx context.Context, name string) (int64, bool, error) 
 	if label, found := first(own.Items, named); found {
 		return label.ID, true, nil
 	}
-	shared, err := walk(ctx, r.client, "list the labels of "+r.owner, id,
+	shared, err := walk(ctx, r.client, task{Name: "list_labels", Where: r.owner}, id,
 		func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
 			return sdk.ListOrgLabels(r.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
 		})
@@ -83,7 +83,7 @@ func (r *Repo) AddLabel(ctx context.Context, number qa.IssueNumber, label Label)
 	if err != nil {
 		return err
 	}
-	_, err = call(ctx, r.client, "label "+r.ref(number), func(sdk *gitea.Client) ([]*gitea.Label, *gitea.Response, error) {
+	_, err = call(ctx, r.client, task{Name: "label", Where: r.ref(number)}, func(sdk *gitea.Client) ([]*gitea.Label, *gitea.Response, error) {
 		return sdk.AddIssueLabels(r.owner, r.name, int64(number), gitea.IssueLabelsOption{Labels: []int64{id}})
 	})
 	return err

@@ -43,7 +43,7 @@ func paged[T any](send request[[]T]) request[page[T]] {
 
 // walk reads every page. A short page is not the end, as servers cap the size;
 // a page with nothing new is, as some endpoints ignore paging.
-func walk[T any](ctx context.Context, c *Client, doing string, id func(*T) int64,
+func walk[T any](ctx context.Context, c *Client, doing task, id func(*T) int64,
 	list func(*gitea.Client, gitea.ListOptions) ([]*T, *gitea.Response, error),
 ) (Listing[*T], error) {
 	var all Listing[*T]
@@ -81,6 +81,6 @@ func convert[From, To any](items []*From, to func(*From) To) []To {
 	return converted
 }
 
-func hollowList(doing string) *Error {
-	return &Error{Doing: doing, Message: "Gitea sent an empty list, though it counts some", cause: hollow}
+func hollowList(doing task) *Error {
+	return &Error{task: doing, cause: hollow}
 }

@@ -38,7 +38,7 @@ func toPull(pull *gitea.PullRequest) Pull {
 
 // Pull reads a pull request.
 func (r *Repo) Pull(ctx context.Context, number qa.IssueNumber) (Pull, error) {
-	pull, err := call(ctx, r.client, "read "+r.ref(number), func(sdk *gitea.Client) (*gitea.PullRequest, *gitea.Response, error) {
+	pull, err := call(ctx, r.client, task{Name: "read", Where: r.ref(number)}, func(sdk *gitea.Client) (*gitea.PullRequest, *gitea.Response, error) {
 		return sdk.GetPullRequest(r.owner, r.name, int64(number))
 	})
 	if err != nil {
@@ -75,7 +75,7 @@ func (r *Repo) ClosedPulls(ctx context.Context, former ...int64) ([]Pull, error)
 func (p Pull) from(branch string) bool { return !p.Fork && p.Head == branch }
 
 func (r *Repo) pulls(ctx context.Context, query string) ([]Pull, error) {
-	list, err := walk(ctx, r.client, "list the pull requests of "+r.Name(), func(pull *gitea.PullRequest) int64 { return pull.Index },
+	list, err := walk(ctx, r.client, task{Name: "list_pulls", Where: r.Name()}, func(pull *gitea.PullRequest) int64 { return pull.Index },
 		func(sdk *gitea.Client, page gitea.ListOptions) ([]*gitea.PullRequest, *gitea.Response, error) {
 			path := r.path("/pulls?%s&page=%d&limit=%d", query, page.Page, page.PageSize)
 			return raw[[]*gitea.PullRequest](ctx, r.client, http.MethodGet, path, nil)(sdk)
@@ -94,7 +94,7 @@ type NewPull struct {
 
 // EnsurePull opens a pull request unless one from Head is open. That one is returned as it is.
 func (r *Repo) EnsurePull(ctx context.Context, want NewPull) (Pull, error) {
-	doing := "open a pull request in " + r.Name()
+	doing := task{Name: "open_pull", Where: r.Name()}
 	pull, err := ensure(ctx, r, creation[Pull]{
 		doing: doing,
 		look:  func() (Pull, bool, error) { return r.OpenPull(ctx, want.Head) },
@@ -129,5 +129,5 @@ func (r *Repo) EditPull(ctx context.Context, number qa.IssueNumber, marker qa.Ma
 	if old.Body != body {
 		edit.Body = &body
 	}
-	return r.patchIssue(ctx, "edit ", number, edit)
+	return r.patchIssue(ctx, "edit", number, edit)
 }

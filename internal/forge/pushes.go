@@ -37,6 +37,6 @@ func (r *Repo) Pushes(ctx context.Context, number qa.IssueNumber) ([]Push, error
 
 // Assignees lists everyone who may push, and some team members who may not. No list that a writer can read is exact.
 func (r *Repo) Assignees(ctx context.Context) ([]qa.User, error) {
-	users, err := call(ctx, r.client, "list the people of "+r.Name(), raw[[]*gitea.User](ctx, r.client, http.MethodGet, r.path("/assignees"), nil))
+	users, err := call(ctx, r.client, task{Name: "list_people", Where: r.Name()}, raw[[]*gitea.User](ctx, r.client, http.MethodGet, r.path("/assignees"), nil))
 	return convert(users, toUser), err
 }

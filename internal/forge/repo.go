@@ -79,7 +79,7 @@ type Info struct {
 
 // Info reads the repository. After a rename it fails with an *Error that has MovedTo.
 func (r *Repo) Info(ctx context.Context) (Info, error) {
-	repo, err := call(ctx, r.client, "read "+r.Name(), func(sdk *gitea.Client) (*gitea.Repository, *gitea.Response, error) {
+	repo, err := call(ctx, r.client, task{Name: "read", Where: r.Name()}, func(sdk *gitea.Client) (*gitea.Repository, *gitea.Response, error) {
 		return sdk.GetRepo(r.owner, r.name)
 	})
 	if err != nil {
@@ -105,7 +105,7 @@ type Branch struct {
 
 // Branch reads a branch; IsNotFound tells when there is none.
 func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
-	branch, err := call(ctx, r.client, "read branch "+name+" of "+r.Name(), func(sdk *gitea.Client) (*gitea.Branch, *gitea.Response, error) {
+	branch, err := call(ctx, r.client, task{Name: "read_branch", Where: r.Name(), What: name}, func(sdk *gitea.Client) (*gitea.Branch, *gitea.Response, error) {
 		return sdk.GetRepoBranch(r.owner, r.name, name)
 	})
 	if err != nil {

@@ -38,7 +38,7 @@ func retry[T any](ctx context.Context, c *Client, try func() (T, error)) (T, err
 		}
 		select {
 		case <-ctx.Done():
-			return result, fmt.Errorf("%s: %w", failure.Doing, ctx.Err())
+			return result, fmt.Errorf("%s: %w", failure.task, ctx.Err())
 		case <-time.After(max(pauses.NextBackOff(), failure.retryAfter)):
 		}
 	}
@@ -46,7 +46,7 @@ func retry[T any](ctx context.Context, c *Client, try func() (T, error)) (T, err
 
 // creation is a write that must not happen twice.
 type creation[T any] struct {
-	doing string
+	doing task
 	// look finds what an earlier try or run made.
 	look func() (T, bool, error)
 	// send makes it, in a single request.
@@ -67,7 +67,7 @@ func ensure[T any](ctx context.Context, r *Repo, c creation[T]) (T, error) {
 		if looksOwed > 0 {
 			looksOwed--
 			var none T
-			return none, &Error{Doing: c.doing, Message: "no reply came, and the write has not shown up", cause: cutOff}
+			return none, &Error{task: c.doing, cause: cutOff}
 		}
 		made, err := c.send()
 		looksOwed = extraLooks(err)

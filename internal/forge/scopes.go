@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
-	"qabot/internal/qa"
+	"qabot/templates"
 )
 
-const tokenAdvice = "make one under Settings > Applications with issue and repository set to " +
-	"Read and Write, and user and organization set to Read"
-
-// CheckScopes returns a *qa.Finding that names each scope the token lacks, or
+// CheckScopes returns a finding that names each scope the token lacks, or
 // nil. A token cannot list its scopes, so this asks to edit number 0, which
 // never exists: Gitea checks the scope first, and nothing is written.
 func (r *Repo) CheckScopes(ctx context.Context) error {
@@ -22,7 +18,7 @@ func (r *Repo) CheckScopes(ctx context.Context) error {
 		{"write:issue", http.MethodPatch, r.path("/issues/0")},
 		{"write:repository", http.MethodPatch, r.path("/pulls/0")},
 	} {
-		_, err := call(ctx, r.client, "check the token's scopes", raw[struct{}](ctx, r.client, probe.method, probe.path, struct{}{}))
+		_, err := call(ctx, r.client, task{Name: "check_scopes"}, raw[struct{}](ctx, r.client, probe.method, probe.path, struct{}{}))
 		if failure, ok := errors.AsType[*Error](err); ok && failure.missingScope() != "" {
 			missing = append(missing, probe.scope)
 		} else if err != nil && !IsNotFound(err) {
@@ -32,5 +28,5 @@ func (r *Repo) CheckScopes(ctx context.Context) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return &qa.Finding{Problem: "the token lacks " + strings.Join(missing, " and "), Mend: tokenAdvice}
+	return templates.Finding("scopes", templates.Values{"Missing": missing})
 }

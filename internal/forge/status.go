@@ -29,7 +29,7 @@ type Status struct {
 
 // Statuses lists a commit's latest status for each context.
 func (r *Repo) Statuses(ctx context.Context, commit qa.Commit) ([]Status, error) {
-	combined, err := call(ctx, r.client, "read the status of "+commit.Short(), func(sdk *gitea.Client) (*gitea.CombinedStatus, *gitea.Response, error) {
+	combined, err := call(ctx, r.client, task{Name: "read_status", Where: commit.Short()}, func(sdk *gitea.Client) (*gitea.CombinedStatus, *gitea.Response, error) {
 		return sdk.GetCombinedStatus(r.owner, r.name, string(commit))
 	})
 	if err != nil {
@@ -47,7 +47,7 @@ func (r *Repo) EnsureStatus(ctx context.Context, commit qa.Commit, status Status
 		if _, same := first(latest, func(s Status) bool { return s == status }); same || err != nil {
 			return nil, err
 		}
-		return once(ctx, r.client, "set the status of "+commit.Short(), func(sdk *gitea.Client) (*gitea.Status, *gitea.Response, error) {
+		return once(ctx, r.client, task{Name: "set_status", Where: commit.Short()}, func(sdk *gitea.Client) (*gitea.Status, *gitea.Response, error) {
 			return sdk.CreateStatus(r.owner, r.name, string(commit), gitea.CreateStatusOption{
 				Context: status.Context, State: gitea.StatusState(status.State), Description: status.Description, TargetURL: status.URL,
 			})

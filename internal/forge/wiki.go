@@ -26,7 +26,7 @@ func (r *Repo) WikiURL(title string) string { return r.WebURL() + "/wiki/" + wik
 
 // WikiPage reads a page. A wiki that is empty or switched off has none.
 func (r *Repo) WikiPage(ctx context.Context, title string) (text string, found bool, err error) {
-	page, err := call(ctx, r.client, "read the wiki of "+r.Name(),
+	page, err := call(ctx, r.client, task{Name: "read_wiki", Where: r.Name()},
 		raw[gitea.WikiPage](ctx, r.client, http.MethodGet, r.path("/wiki/page/%s", wikiName(title)), nil))
 	if IsNotFound(err) {
 		return "", false, nil
@@ -50,7 +50,7 @@ func (r *Repo) PutWikiPage(ctx context.Context, title, text, message string) err
 		if err != nil || (found && old == text) {
 			return gitea.WikiPage{}, err
 		}
-		return once(ctx, r.client, "write the wiki of "+r.Name(),
+		return once(ctx, r.client, task{Name: "write_wiki", Where: r.Name()},
 			raw[gitea.WikiPage](ctx, r.client, http.MethodPatch, r.path("/wiki/page/%s", wikiName(title)), page))
 	})
 	return err

@@ -13,21 +13,21 @@ import (
 
 	"qabot/internal/forge"
 	"qabot/internal/process"
-	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
 // openData takes the worker's folder, and makes sure that each repository can be read.
 func (s *service) openData(ctx context.Context) (release func(), err error) {
 	s.outbox, s.clones = outbox(filepath.Join(s.Data, "outbox")), map[string]*clone{}
 	if err := os.MkdirAll(string(s.outbox), 0o700); err != nil {
-		return nil, &qa.Finding{Problem: err.Error(), Mend: "give --data a folder that this user may write"}
+		return nil, templates.Finding("worker_data", templates.Values{"Err": err})
 	}
 	lock := flock.New(filepath.Join(s.Data, "lock"))
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
-		return nil, &qa.Finding{Problem: "another worker uses " + s.Data, Mend: "give each worker its own --data"}
+		return nil, templates.Finding("worker_data_taken", templates.Values{"Dir": s.Data})
 	}
 	release = func() {
 		for _, clone := range s.clones {

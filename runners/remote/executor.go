@@ -22,6 +22,7 @@ import (
 	"qabot/internal/redact"
 	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 const (
@@ -207,7 +208,7 @@ func (e *Executor) await(ctx context.Context, run client.WorkflowRun, r *reply) 
 func explain(err error) error {
 	failed, ok := errors.AsType[*temporal.ActivityError](err)
 	if !ok {
-		return &qa.Finding{Problem: "Temporal failed during the run: " + err.Error(), Mend: "check its server, and run again"}
+		return templates.Finding("temporal_failed", templates.Values{"Err": err})
 	}
 	switch timeout, ok := errors.AsType[*temporal.TimeoutError](failed); {
 	case ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:

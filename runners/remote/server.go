@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 const dialWait = 15 * time.Second
@@ -77,13 +78,11 @@ func (s Server) dial(ctx context.Context, logger *slog.Logger) (client.Client, e
 	defer cancel()
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, &qa.Finding{Problem: fmt.Sprintf("Temporal cannot be reached at %s: %v", options.HostPort, err),
-			Mend: "start it, or mend QABOT_TEMPORAL; off loopback it must speak TLS"}
+		return nil, templates.Finding("temporal_unreachable", templates.Values{"Address": options.HostPort, "Err": err})
 	}
 	if _, err := c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: options.Namespace}); err != nil {
 		c.Close()
-		return nil, &qa.Finding{Problem: fmt.Sprintf("Temporal's namespace %s cannot be used: %v", options.Namespace, err),
-			Mend: "create it, or name another as QABOT_TEMPORAL=HOST:PORT/NAMESPACE"}
+		return nil, templates.Finding("temporal_namespace", templates.Values{"Namespace": options.Namespace, "Err": err})
 	}
 	return c, nil
 }

@@ -14,6 +14,7 @@ import (
 	"qabot/internal/atomicfile"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 // keptRuns is how many runs' folders stay on disk, beside those that wait for an answer.
@@ -63,7 +64,7 @@ func createRunDir(root string, id qa.RunID) (unlock func(), err error) {
 	}
 	ignored := atomicfile.WriteView(filepath.Join(runsDir(root), ".gitignore"), []byte("*\n"))
 	if err := errors.Join(ignored, os.Mkdir(runDir(root, id), 0o700)); err != nil {
-		return nil, &qa.Finding{Problem: "the run cannot be kept: " + err.Error(), Mend: "make " + workspace.StateDir + " writable"}
+		return nil, templates.Finding("workflow_unkept", templates.Values{"Err": err, "Dir": workspace.StateDir})
 	}
 	return lockRun(root, id)
 }
@@ -98,7 +99,7 @@ func lockRun(root string, id qa.RunID) (unlock func(), err error) {
 	lock := flock.New(filepath.Join(runDir(root, id), "lock"))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		err = &qa.Finding{Problem: "another qabot is at work on " + string(id), Mend: "wait for it to end"}
+		err = templates.Finding("workflow_busy", templates.Values{"Run": id})
 	}
 	return func() { _ = lock.Close() }, err
 }

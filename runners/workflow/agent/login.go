@@ -1,14 +1,13 @@
 package agent
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"qabot/internal/process"
-	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // maxLoginFile is above any login or settings file. A larger one is read in place.
@@ -22,8 +21,7 @@ func (t Team) logIn(home string) (readable []string, err error) {
 	for _, path := range t.Files {
 		resolved, err := filepath.EvalSymlinks(path)
 		if err != nil {
-			return nil, &qa.Finding{Problem: fmt.Sprintf("QABOT_AGENT_FILES names %s, which cannot be read", path),
-				Mend: "log the agent in, or take the file off the list"}
+			return nil, templates.Finding("agent_file", templates.Values{"File": path})
 		}
 		relative, err := filepath.Rel(realHome, path)
 		data := readSmall(resolved)

@@ -10,6 +10,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/records"
 	"qabot/runners/workflow"
+	"qabot/templates"
 )
 
 // State is how a generated test compares with the ledger.
@@ -77,9 +78,9 @@ func Witness(store *records.Store, root fs.FS, spec string) (Testimony, error) {
 	case len(t.Tests) > 0:
 		return t, nil
 	case len(t.Unapplied) > 0:
-		return t, &qa.Finding{Problem: "none of the generated tests is in this tree", Mend: "apply the patch of run " + string(t.Unapplied[0])}
+		return t, templates.Finding("tests_unapplied", templates.Values{"Run": t.Unapplied[0]})
 	}
-	return t, &qa.Finding{Problem: strings.TrimSuffix("the ledger holds no generated test for "+spec, " for "), Mend: `run "qabot workflow propagate" first`}
+	return t, templates.Finding("no_generated_tests", templates.Values{"Spec": spec})
 }
 
 func specsOf(entries []entry) []string {
