@@ -21,7 +21,7 @@ const exitSkipped = 77
 type attempt struct {
 	Measurement
 	local   *Local
-	station *station
+	runner  *runnerState
 	slot    *slot
 	measure bool
 
@@ -46,7 +46,7 @@ func (l *Local) attempt(ctx context.Context, job qa.Job, binding workspace.Bindi
 	if err != nil {
 		return Measurement{}, fmt.Errorf("saving evidence: %w", err)
 	}
-	a := &attempt{local: l, station: l.station(binding.Runner), slot: slot, measure: measure, output: l.newCapture()}
+	a := &attempt{local: l, runner: l.stateOf(binding.Runner), slot: slot, measure: measure, output: l.newCapture()}
 	a.Job, a.before = job, stamps{}
 	defer a.output.discard()
 	defer func() { l.scratch.returnSlot(slot, a.usedOut || a.usedSideChannel || err != nil) }()
@@ -68,18 +68,18 @@ func (l *Local) attempt(ctx context.Context, job qa.Job, binding workspace.Bindi
 
 // run takes the lock, and runs the runner's commands in their order.
 func (a *attempt) run(ctx context.Context) error {
-	if a.Obstacle = a.station.unfit; a.Obstacle != nil {
+	if a.Obstacle = a.runner.unfit; a.Obstacle != nil {
 		return nil
 	}
-	if a.station.Lock != "" {
-		unlock, err := a.local.lock(ctx, a.station.Lock)
+	if a.runner.Lock != "" {
+		unlock, err := a.local.lock(ctx, a.runner.Lock)
 		if err != nil {
-			a.Obstacle = environment("the lock %s could not be taken: %v", a.station.Lock, err)
+			a.Obstacle = environment("the lock %s could not be taken: %v", a.runner.Lock, err)
 			return ctx.Err()
 		}
 		defer unlock()
 	}
-	if failed, err := a.ready(ctx); err != nil || a.blockedBy(failed) {
+	if failed, err := a.ready(ctx); err != nil || a.unbuilt(failed) || a.blockedBy(failed) {
 		return err
 	}
 	// Only now, as the setup may have built the script.
@@ -90,7 +90,10 @@ func (a *attempt) run(ctx context.Context) error {
 		return err
 	}
 	err := a.runCommand(ctx)
-	if err == nil && a.station.Check != "" && a.Obstacle == nil && a.troubled() {
+	if err == nil && a.Obstacle == nil && a.troubled() {
+		a.Obstacle = a.missingDependency()
+	}
+	if err == nil && a.runner.Check != "" && a.Obstacle == nil && a.troubled() {
 		var check *step
 		check, err = a.recheck(ctx)
 		a.blockedBy(check)
@@ -103,47 +106,47 @@ func (a *attempt) run(ctx context.Context) error {
 func (a *attempt) blockedBy(s *step) bool {
 	if s.failed() {
 		a.steps = append(a.steps, s)
-		a.Obstacle = environment("the runner %s cannot test: its %s", a.station.Name, s.complaint())
+		a.Obstacle = environment("the runner %s cannot test: its %s", a.runner.Name, s.complaint())
 	}
 	return s.failed()
 }
 
 func (a *attempt) readSubject(ctx context.Context) error {
-	if a.station.Subject == "" {
+	if a.runner.Subject == "" {
 		return nil
 	}
-	subject, err := a.runStep(ctx, "subject", a.station.Subject)
+	subject, err := a.runStep(ctx, "subject", a.runner.Subject)
 	if err != nil || a.blockedBy(subject) {
 		return err
 	}
 	if a.Subject = subjectLine(subject.stdout); a.Subject == "" {
-		a.Obstacle = harness("the runner %s cannot test: its subject printed nothing; make it print what is under test", a.station.Name)
+		a.Obstacle = harness("the runner %s cannot test: its subject printed nothing; make it print what is under test", a.runner.Name)
 	}
 	return nil
 }
 
 func (a *attempt) tearDown(ctx context.Context) error {
-	if a.station.Teardown == "" {
+	if a.runner.Teardown == "" {
 		return nil
 	}
-	teardown, err := a.runStep(ctx, "teardown", a.station.Teardown)
+	teardown, err := a.runStep(ctx, "teardown", a.runner.Teardown)
 	if err != nil {
 		return err
 	}
 	a.steps = append(a.steps, teardown)
 	if teardown.failed() {
 		a.note(qa.FailedTeardown, "the "+teardown.complaint())
-		a.station.mu.Lock()
-		defer a.station.mu.Unlock()
-		a.station.check = nil // the next case must not take the bench on trust
+		a.runner.mu.Lock()
+		defer a.runner.mu.Unlock()
+		a.runner.check = nil // the next case must not take the test rig on trust
 	}
 	return nil
 }
 
 func (a *attempt) spec(argv []string) process.Spec {
 	return process.Spec{
-		Argv: argv, Dir: a.local.root, Env: slices.Concat(a.station.env, a.variables()),
-		Timeout: a.station.Timeout, Grace: a.station.Grace, Confine: a.local.policy,
+		Argv: argv, Dir: a.local.root, Env: slices.Concat(a.runner.env, a.variables()),
+		Timeout: a.runner.Timeout, Grace: a.runner.Grace, Confine: a.local.policy,
 	}
 }
 

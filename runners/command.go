@@ -64,16 +64,16 @@ func expandCase(text string, id qa.CaseID) string {
 }
 
 func (a *attempt) findCommand() (command, *qa.Obstacle) {
-	shell := a.station.Run
+	shell := a.runner.Run
 	if !a.Only.IsZero() {
-		if shell = a.station.Only; shell == "" {
-			return command{}, harness("the runner %s cannot run one test alone; give it an only: command", a.station.Name)
+		if shell = a.runner.Only; shell == "" {
+			return command{}, harness("the runner %s cannot run one test alone; give it an only: command", a.runner.Name)
 		}
 	}
 	if shell != "" {
 		return command{argv: a.local.shellCommand(shell), shell: shell}, nil
 	}
-	return a.local.findScript(path.Clean(expandCase(a.station.Script, a.Case)))
+	return a.local.findScript(path.Clean(expandCase(a.runner.Script, a.Case)))
 }
 
 func (l *Local) findScript(name string) (command, *qa.Obstacle) {

@@ -122,8 +122,8 @@ type stamps map[found]fs.FileInfo
 func (a *attempt) rememberFiles() {
 	// clockTick is the coarsest step of a file's time on common systems.
 	const clockTick = 20 * time.Millisecond
-	globs := slices.Clip(a.station.Artifacts)
-	for _, spec := range []*workspace.ReportSpec{a.station.Report, a.station.Coverage} {
+	globs := slices.Clip(a.runner.Artifacts)
+	for _, spec := range []*workspace.ReportSpec{a.runner.Report, a.runner.Coverage} {
 		if spec != nil && spec.Path != "" {
 			globs = append(globs, spec.Path)
 		}

@@ -23,6 +23,13 @@ type Options struct {
 	Masker  *redact.Masker
 	Sandbox *Sandbox  // nil trusts the cases with all that qabot's user may do
 	Live    io.Writer // gets masked output as it comes
+
+	// Tracked lists the tracked files, from Root, for a checkout in which git must not be run. Nil asks git.
+	Tracked []string
+	// Env, if set, has the last word on the variables that every command gets.
+	Env func(env []string) []string
+	// OnSetup, if set, is called before each setup, and what it returns afterwards. Setups never overlap.
+	OnSetup func() (done func(ok bool))
 }
 
 // Local runs attempts in one checkout on this machine. It is safe for concurrent use.
@@ -40,11 +47,12 @@ type Local struct {
 	scratch  *scratch
 
 	mu        sync.Mutex
-	stations  map[*workspace.Runner]*station
+	states    map[*workspace.Runner]*runnerState
 	lingering []func() // each ends what a setup or the like left running
 
 	setupMu sync.Mutex // setups change the checkout, so they take turns
 	setups  map[string]*step
+	onSetup func() (done func(ok bool))
 }
 
 // NewLocal returns an executor for the checkout. The caller must close it.
@@ -58,9 +66,9 @@ func NewLocal(options Options) (*Local, error) {
 	}
 	l := &Local{
 		root: root, registry: options.Registry, sandbox: options.Sandbox,
-		masker:   options.Masker.With(Secrets(options.Registry)...),
-		env:      process.SetEnv(process.InheritedEnv(), "PWD="+root),
-		stations: map[*workspace.Runner]*station{}, setups: map[string]*step{},
+		masker: options.Masker.With(Secrets(options.Registry)...),
+		env:    process.SetEnv(process.InheritedEnv(), "PWD="+root),
+		states: map[*workspace.Runner]*runnerState{}, setups: map[string]*step{}, onSetup: options.OnSetup,
 	}
 	if options.Live != nil {
 		l.live = &liveWriter{to: options.Live}
@@ -68,7 +76,7 @@ func NewLocal(options Options) (*Local, error) {
 	if l.shell, err = process.LookPath("sh", root, l.env); err != nil {
 		l.shell = "/bin/sh"
 	}
-	if l.tracked, err = newTrackedFiles(root); err != nil {
+	if l.tracked, err = newTrackedFiles(root, options.Tracked); err != nil {
 		return nil, err
 	}
 	if l.checkout, err = os.OpenRoot(root); err != nil {
@@ -81,6 +89,9 @@ func NewLocal(options Options) (*Local, error) {
 	}
 	if err := l.enterSandbox(); err != nil {
 		return nil, errors.Join(err, l.Close())
+	}
+	if options.Env != nil {
+		l.env = options.Env(l.env)
 	}
 	return l, nil
 }

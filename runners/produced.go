@@ -52,8 +52,8 @@ func (a *attempt) saveProduced() error {
 }
 
 func (a *attempt) artifacts() []found {
-	globs := slices.Clip(a.station.Artifacts)
-	if report := a.station.Report; report != nil && report.Path != "" && a.troubled() {
+	globs := slices.Clip(a.runner.Artifacts)
+	if report := a.runner.Report; report != nil && report.Path != "" && a.troubled() {
 		globs = append(globs, report.Path)
 	}
 	var files []found

@@ -32,10 +32,10 @@ func (a *attempt) readStdout() (readers stdoutReaders) {
 			_, _ = io.Copy(io.Discard, from) // the reader may give up early
 		}()
 	}
-	if spec := a.station.Report; spec != nil && spec.Path == "" {
+	if spec := a.runner.Report; spec != nil && spec.Path == "" {
 		start(func(r io.Reader) { a.addReport(spec, "the report on standard output", r) })
 	}
-	if spec := a.station.Coverage; a.measure && spec != nil && spec.Path == "" {
+	if spec := a.runner.Coverage; a.measure && spec != nil && spec.Path == "" {
 		start(func(r io.Reader) { a.settleCoverage(a.addCoverage(spec, "the coverage report on standard output", r)) })
 	}
 	return readers
@@ -57,7 +57,7 @@ func (readers stdoutReaders) wait() {
 
 // readReportFiles reads the reports that are not on standard output.
 func (a *attempt) readReportFiles() {
-	if spec := a.station.Report; spec != nil && spec.Path != "" {
+	if spec := a.runner.Report; spec != nil && spec.Path != "" {
 		a.Report = &qa.Report{}
 		if err := a.readFresh("report", spec.Path, func(name string, r io.Reader) error {
 			a.addReport(spec, name, r)
@@ -66,10 +66,10 @@ func (a *attempt) readReportFiles() {
 			a.Report.CutShort = a.local.mask(err.Error())
 		}
 	}
-	switch spec := a.station.Coverage; {
+	switch spec := a.runner.Coverage; {
 	case !a.measure:
 	case spec == nil:
-		a.NoCoverage = fmt.Sprintf("the runner %s declares no coverage", a.station.Name)
+		a.NoCoverage = fmt.Sprintf("the runner %s declares no coverage", a.runner.Name)
 	case spec.Path != "":
 		a.settleCoverage(a.readFresh("coverage report", spec.Path, func(name string, r io.Reader) error {
 			return a.addCoverage(spec, name, r)

@@ -49,10 +49,10 @@ func (a *attempt) reproduce() string {
 }
 
 func (a *attempt) afterSetup(command string) string {
-	if a.station.Setup == "" {
+	if a.runner.Setup == "" || a.runner.Setup == a.command.shell {
 		return command
 	}
-	return enclose(a.station.Setup) + " && " + command
+	return enclose(a.runner.Setup) + " && " + command
 }
 
 var testArgument = regexp.MustCompile(`^"\$\{?(QA_SUITE|QA_TEST|QA_TEST_PATTERN)(?::-[^}]*)?\}?"$`)
@@ -91,7 +91,7 @@ func (a *attempt) depends(name string) bool {
 	}
 	switch name {
 	case varCase:
-		return a.station.Report == nil
+		return a.runner.Report == nil
 	case varOut:
 		return a.usedOut
 	case varSideChannel:

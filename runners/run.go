@@ -62,39 +62,39 @@ func Run(ctx context.Context, executor Executor, batch Batch) ([]qa.Result, erro
 	for i, c := range batch.Cases {
 		r.results[i] = qa.Result{Case: c.ID, Verdict: qa.NotRun}
 	}
-	lanes, err := batch.lanes()
+	sequences, err := batch.sequences()
 	if err != nil {
 		return r.results, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for label, lanes := range lanes {
+	for label, sequences := range sequences {
 		jobs, executor := cmp.Or(max(batch.Jobs, 0), process.Cores), executor
 		if label != "" {
 			jobs, executor = remoteJobs, batch.Remote
 		}
-		queue := make(chan *lane, len(lanes))
-		for _, l := range lanes {
-			queue <- l
+		queue := make(chan *sequence, len(sequences))
+		for _, s := range sequences {
+			queue <- s
 		}
 		close(queue)
-		for range min(jobs, len(lanes)) {
+		for range min(jobs, len(sequences)) {
 			group.Go(func() error { return r.work(ctx, executor, queue) })
 		}
 	}
 	return r.results, group.Wait()
 }
 
-// lane is cases that run one after another.
-type lane struct {
+// sequence is cases that run one after another.
+type sequence struct {
 	cases    []int // indexes into the batch
 	duration time.Duration
 }
 
-// lanes sorts the cases by worker label, "" being this machine, and each label's longest first.
-func (b Batch) lanes() (map[string][]*lane, error) {
+// sequences sorts the cases by worker label, "" being this machine, and each label's longest first.
+func (b Batch) sequences() (map[string][]*sequence, error) {
 	const unknown = time.Hour // a case that has never run may be the longest
 	type key struct{ label, resource string }
-	lanes, shared := map[string][]*lane{}, map[key]*lane{}
+	sequences, shared := map[string][]*sequence{}, map[key]*sequence{}
 	for i, c := range b.Cases {
 		binding, ok := b.Registry.Bind(c.ID)
 		if !ok {
@@ -105,18 +105,18 @@ func (b Batch) lanes() (map[string][]*lane, error) {
 		if b.Remote != nil {
 			k.label = binding.Runner.Worker
 		}
-		l := shared[k]
-		if l == nil || k.resource == "" {
-			l = &lane{}
-			shared[k], lanes[k.label] = l, append(lanes[k.label], l)
+		s := shared[k]
+		if s == nil || k.resource == "" {
+			s = &sequence{}
+			shared[k], sequences[k.label] = s, append(sequences[k.label], s)
 		}
-		l.cases = append(l.cases, i)
-		l.duration += cmp.Or(b.Durations[c.ID], unknown)
+		s.cases = append(s.cases, i)
+		s.duration += cmp.Or(b.Durations[c.ID], unknown)
 	}
-	for _, lanes := range lanes {
-		slices.SortStableFunc(lanes, func(a, b *lane) int { return cmp.Compare(b.duration, a.duration) })
+	for _, sequences := range sequences {
+		slices.SortStableFunc(sequences, func(a, b *sequence) int { return cmp.Compare(b.duration, a.duration) })
 	}
-	return lanes, nil
+	return sequences, nil
 }
 
 // resourceOf names what a runner's cases cannot share: a lock, or a report file
@@ -137,9 +137,9 @@ type run struct {
 	mu      sync.Mutex // for Started and Done
 }
 
-func (r *run) work(ctx context.Context, executor Executor, queue <-chan *lane) error {
-	for l := range queue {
-		for _, i := range l.cases {
+func (r *run) work(ctx context.Context, executor Executor, queue <-chan *sequence) error {
+	for s := range queue {
+		for _, i := range s.cases {
 			result, err := r.runCase(ctx, executor, r.Cases[i].ID)
 			if err != nil {
 				return err

@@ -19,8 +19,11 @@ type step struct {
 	name   string
 	ending string // how it ended, in words
 	ok     bool
+	exit   process.Exit
 	output string // masked and bounded
 	stdout string // kept apart only for a subject
+	// unbuiltAt is the attempt in which a setup failed on the project's own code, or 0.
+	unbuiltAt int
 }
 
 func (s *step) failed() bool { return s != nil && !s.ok }
@@ -62,9 +65,13 @@ func (l *Local) runStep(ctx context.Context, name string, spec process.Spec) (*s
 	if unstarted, ok := errors.AsType[*process.StartError](err); ok {
 		return &step{name: name, ending: unstarted.Error()}, nil
 	}
-	done := &step{name: name, ending: ending(exit, spec), ok: exit.OK()}
+	done := &step{name: name, ending: ending(exit, spec), ok: exit.OK(), exit: exit}
 	err = errors.Join(err, errs.Close(), outs.Close())
-	done.output, done.stdout = l.clean(output.text(passOutput)), l.clean(stdout.text(passOutput))
+	limit := int64(passOutput)
+	if done.failed() {
+		limit = maxOutput
+	}
+	done.output, done.stdout = l.clean(output.text(limit)), l.clean(stdout.text(passOutput))
 	return done, errors.Join(err, output.err, stdout.err)
 }
 

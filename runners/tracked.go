@@ -16,17 +16,21 @@ type trackedFiles struct {
 }
 
 // newTrackedFiles finds the repository now, before a case can put another in its place, and reads it when asked.
-func newTrackedFiles(root string) (*trackedFiles, error) {
+func newTrackedFiles(root string, known []string) (*trackedFiles, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := source.Locate(root)
-	if err != nil || checkout.Root == "" {
-		return &trackedFiles{}, err
+	list := func([]string) ([]string, error) { return known, nil }
+	if known == nil {
+		checkout, err := source.Locate(root)
+		if err != nil || checkout.Root == "" {
+			return &trackedFiles{}, err
+		}
+		list = checkout.Tracked
 	}
 	return &trackedFiles{root, sync.OnceValue(func() map[string]bool {
-		files, _ := checkout.Tracked([]string{"."}) // where git cannot tell, nothing is taken
+		files, _ := list([]string{"."}) // where git cannot tell, nothing is taken
 		names := make(map[string]bool, len(files))
 		for _, file := range files {
 			names[file] = true

@@ -185,8 +185,13 @@ func (r *Repo) download(ctx context.Context, ref string, want git.Hash) error {
 // whole reports whether the checkout has all of its history: it is neither shallow nor partial.
 func (c *Checkout) whole() bool {
 	_, deep := os.Stat(filepath.Join(c.commonDir, "shallow"))
+	return deep != nil && !c.partial()
+}
+
+// partial reports whether the checkout may lack the files of commits that it has.
+func (c *Checkout) partial() bool {
 	promised, err := fs.Glob(os.DirFS(c.commonDir), "objects/pack/*.promisor")
-	return deep != nil && err == nil && len(promised) == 0
+	return err != nil || len(promised) > 0
 }
 
 // Tip returns where a ref of the remote points, or "" if it has none. A ref is

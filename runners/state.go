@@ -18,8 +18,8 @@ import (
 // cases are blocked unasked. A dead board must not cost a time-out for each of them.
 const maxFailedChecks = 3
 
-// station is one runner's state in one checkout.
-type station struct {
+// runnerState is one runner's state in one checkout.
+type runnerState struct {
 	*workspace.Runner
 	env   []string
 	unfit *qa.Obstacle // keeps all its cases from running
@@ -30,19 +30,19 @@ type station struct {
 	failedChecks int
 }
 
-func (l *Local) station(runner *workspace.Runner) *station {
+func (l *Local) stateOf(runner *workspace.Runner) *runnerState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if s := l.stations[runner]; s != nil {
+	if s := l.states[runner]; s != nil {
 		return s
 	}
 	passed, unfit := l.sandbox.passed(runner)
-	s := &station{Runner: runner, env: process.SetEnv(l.env, passed...), unfit: unfit}
+	s := &runnerState{Runner: runner, env: process.SetEnv(l.env, passed...), unfit: unfit}
 	if missing := Missing(l.root, runner); unfit == nil && len(missing) > 0 {
 		s.unfit = environment("the runner %s requires %s; install what is missing, or put it on PATH",
 			runner.Name, strings.Join(missing, ", "))
 	}
-	l.stations[runner] = s
+	l.states[runner] = s
 	return s
 }
 
@@ -60,14 +60,14 @@ func Missing(root string, runner *workspace.Runner) []string {
 
 // ready runs the setup and the check where they are due, and returns the one that failed, if any.
 func (a *attempt) ready(ctx context.Context) (*step, error) {
-	s := a.station
+	s := a.runner
 	if s.Setup == "" && s.Check == "" {
 		return nil, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	if s.Setup != "" && s.setup == nil {
+	if s.Setup != "" && a.needs(s.setup) {
 		if s.setup, err = a.setUp(ctx); err != nil {
 			return nil, err
 		}
@@ -84,29 +84,9 @@ func (a *attempt) ready(ctx context.Context) (*step, error) {
 	return nil, err
 }
 
-// setUp runs a setup once, even if several runners have it: a second
-// `npm ci` would pull the modules from under the first runner's cases.
-func (a *attempt) setUp(ctx context.Context) (*step, error) {
-	l, s := a.local, a.station
-	l.setupMu.Lock()
-	defer l.setupMu.Unlock()
-	key := s.Setup + "\x00" + strings.Join(s.env, "\x00")
-	if done := l.setups[key]; done != nil {
-		return done, nil
-	}
-	spec := a.spec(l.shellCommand(s.Setup))
-	spec.Env = append(slices.Clip(s.env), varCommit+"="+string(a.Commit))
-	spec.Timeout = max(spec.Timeout, workspace.DefaultTimeout) // a build is slower than a case
-	done, err := l.runStep(ctx, "setup", spec)
-	if err == nil {
-		l.setups[key] = done
-	}
-	return done, err
-}
-
-// check asks whether the runner can test. The caller holds the station's mutex.
+// check asks whether the runner can test. The caller holds the runner's mutex.
 func (a *attempt) check(ctx context.Context) error {
-	s := a.station
+	s := a.runner
 	done, err := a.runStep(ctx, "check", s.Check)
 	if err != nil {
 		return err
@@ -118,9 +98,9 @@ func (a *attempt) check(ctx context.Context) error {
 	return nil
 }
 
-// recheck tells a broken product from a broken bench, after a failure.
+// recheck tells a broken product from a broken test rig, after a failure.
 func (a *attempt) recheck(ctx context.Context) (*step, error) {
-	s := a.station
+	s := a.runner
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := a.check(ctx)
