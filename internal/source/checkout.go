@@ -8,7 +8,6 @@ package source
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path"
@@ -18,6 +17,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // Checkout is the folder that qabot tests, as it stood when it was opened.
@@ -107,11 +107,8 @@ func follow(dir, file, label string) string {
 }
 
 func (c *Checkout) unreadable(err error) error {
-	mend := `mend it so that "git status" works there, or clone it again`
-	if _, byLibrary := c.reader.(libraryReader); byLibrary {
-		mend = "install git, which reads every kind of checkout"
-	}
-	return &qa.Finding{Problem: fmt.Sprintf("cannot read the checkout at %s: %v", c.Root, err), Mend: mend}
+	_, byLibrary := c.reader.(libraryReader)
+	return templates.Finding("unreadable_checkout", templates.Values{"Root": c.Root, "Err": err, "NoGit": byLibrary})
 }
 
 // Dirty lists, by their paths from Root, the tracked files that differ from Head now.

@@ -13,6 +13,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // Remote is the repository on Gitea.
@@ -56,7 +57,7 @@ func OpenClone(options Options) (*Repo, error) {
 // Repo returns the checkout's history. Close it.
 func (c *Checkout) Repo(options Options) (*Repo, error) {
 	if c.Head == "" {
-		return nil, &qa.Finding{Problem: "the workspace has no git history", Mend: "commit it to a git repository"}
+		return nil, templates.Finding("no_history", nil)
 	}
 	if _, err := parse(c.Head); err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func parse(commit qa.Commit) (git.Hash, error) {
 	const sha256Digits = 64
 	switch {
 	case len(commit) == sha256Digits:
-		return git.Hash{}, &qa.Finding{Problem: "qabot cannot read the history of a SHA-256 repository", Mend: "use a SHA-1 repository"}
+		return git.Hash{}, templates.Finding("sha256", nil)
 	case commit != "" && !plumbing.IsHash(string(commit)):
 		return git.Hash{}, fmt.Errorf("%q is not a commit's full hash", commit)
 	}

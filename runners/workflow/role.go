@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"qabot/internal/atomicfile"
-	"qabot/internal/qa"
 	"qabot/runners/workflow/agent"
+	"qabot/templates"
 )
 
 // maxRefusals is how often work goes back to a role. One that is told twice
@@ -105,7 +105,7 @@ func (t *turn) prepare(input any) (err error) {
 func (t *turn) attempt(ctx context.Context) error {
 	player, ok := t.run.options.Agents.For(t.name)
 	if !ok {
-		return noAgent("the " + t.name)
+		return noAgent(t.name)
 	}
 	if err := t.run.ready(); err != nil {
 		return err
@@ -223,9 +223,7 @@ func firstLine(text string) string {
 	return line
 }
 
-func noAgent(whom string) error {
-	return &qa.Finding{
-		Problem: "no agent is set for " + whom,
-		Mend:    "give --agent or set QABOT_AGENT to hermes, codex, claude or exec:COMMAND",
-	}
+// noAgent is about one role, or with "" about them all.
+func noAgent(role string) error {
+	return templates.Finding("role_without_agent", templates.Values{"Role": role})
 }

@@ -15,6 +15,7 @@ import (
 	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners/workflow/agent"
+	"qabot/templates"
 )
 
 // Options are a run's surroundings. They are given again to resume it.
@@ -96,11 +97,10 @@ const maxNote = 300
 // starts, so that bad usage is told first and a sealed run needs no agent.
 func (r *Run) ready() error {
 	if !r.options.Agents.Any() {
-		return noAgent("this workflow")
+		return noAgent("")
 	}
 	if err := process.CanConfine(); err != nil && !r.journal.Staged {
-		return &qa.Finding{Problem: "roles cannot be kept apart: " + err.Error(),
-			Mend: "use Linux 6.2 or later with Landlock, or accept that with --isolation=staged"}
+		return templates.Finding("roles_unconfined", templates.Values{"Err": err})
 	}
 	return nil
 }
