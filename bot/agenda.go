@@ -6,20 +6,20 @@ import (
 	"time"
 )
 
-// lane names jobs that are done together, and that fail and wait together.
-type lane string
+// group names jobs that are done together, and that fail and wait together.
+type group string
 
 const (
-	// cycleLane is commands, pushes and mirrors, which one short cycle serves.
-	cycleLane     lane = "cycle"
-	heartbeatLane      = lane(heartbeatJob)
+	// cycleGroup is commands, pushes and mirrors, which one short cycle serves.
+	cycleGroup     group = "cycle"
+	heartbeatGroup       = group(heartbeatJob)
 )
 
-func (j job) lane() lane {
+func (j job) group() group {
 	if j.Kind == heartbeatJob || j.Kind == pullJob {
-		return lane(j.key())
+		return group(j.key())
 	}
-	return cycleLane
+	return cycleGroup
 }
 
 // Waits, as parts or multiples of the time between polls, which is a minute.
@@ -37,11 +37,11 @@ type agenda struct {
 	poll time.Duration
 
 	mu       sync.Mutex
-	last     lane
-	setbacks map[lane]setback
+	last     group
+	setbacks map[group]setback
 }
 
-// setback is a lane whose last try failed.
+// setback is a group whose last try failed.
 type setback struct {
 	pause time.Duration
 	until time.Time
@@ -54,56 +54,56 @@ func (a *agenda) next(jobs []job, now time.Time) (task []job, wait time.Duration
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	wait = a.poll
-	var ready []lane
+	var ready []group
 	for _, j := range jobs {
-		left := a.setbacks[j.lane()].until.Sub(now)
+		left := a.setbacks[j.group()].until.Sub(now)
 		if j.Kind == mirrorJob && !j.Received.After(now) {
 			left = max(left, j.Received.Add(a.poll/mirrorsAPoll).Sub(now))
 		}
 		if left > 0 {
 			wait = min(wait, left)
 		} else {
-			ready = append(ready, j.lane())
+			ready = append(ready, j.group())
 		}
 	}
 	if len(ready) == 0 {
 		return nil, wait
 	}
-	other := slices.IndexFunc(ready, func(l lane) bool { return l != cycleLane })
-	if slices.Contains(ready, cycleLane) && (other < 0 || a.last != cycleLane) {
-		a.last = cycleLane
+	other := slices.IndexFunc(ready, func(g group) bool { return g != cycleGroup })
+	if slices.Contains(ready, cycleGroup) && (other < 0 || a.last != cycleGroup) {
+		a.last = cycleGroup
 	} else {
 		a.last = ready[other]
 	}
-	return slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return j.lane() != a.last }), 0
+	return slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return j.group() != a.last }), 0
 }
 
-// failed makes a lane wait twice as long as it last did.
-func (a *agenda) failed(l lane, now time.Time) time.Duration {
+// failed makes a group wait twice as long as it last did.
+func (a *agenda) failed(g group, now time.Time) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	shortest, longest := a.poll/retriesAPoll, a.poll*longestRetry
-	if l == heartbeatLane {
+	if g == heartbeatGroup {
 		shortest, longest = a.poll, a.poll*longestHeartbeatRetry
 	}
-	pause := min(max(2*a.setbacks[l].pause, shortest), longest)
-	a.setbacks[l] = setback{pause, now.Add(pause)}
+	pause := min(max(2*a.setbacks[g].pause, shortest), longest)
+	a.setbacks[g] = setback{pause, now.Add(pause)}
 	return pause
 }
 
-func (a *agenda) succeeded(l lane) {
+func (a *agenda) succeeded(g group) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.setbacks, l)
+	delete(a.setbacks, g)
 }
 
-// hurry ends the wait of some lanes, or of all, after news that may have mended what failed.
-func (a *agenda) hurry(lanes ...lane) {
+// hurry ends the wait of some groups, or of all, after news that may have mended what failed.
+func (a *agenda) hurry(groups ...group) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for l, s := range a.setbacks {
-		if len(lanes) == 0 || slices.Contains(lanes, l) {
-			a.setbacks[l] = setback{pause: s.pause}
+	for g, s := range a.setbacks {
+		if len(groups) == 0 || slices.Contains(groups, g) {
+			a.setbacks[g] = setback{pause: s.pause}
 		}
 	}
 }

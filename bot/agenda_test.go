@@ -8,7 +8,7 @@ import (
 	"qabot/internal/workspace"
 )
 
-func newAgenda() *agenda { return &agenda{poll: time.Minute, setbacks: map[lane]setback{}} }
+func newAgenda() *agenda { return &agenda{poll: time.Minute, setbacks: map[group]setback{}} }
 
 func TestCommandsGoFirstButStarveNothing(t *testing.T) {
 	t.Parallel()
@@ -17,7 +17,7 @@ func TestCommandsGoFirstButStarveNothing(t *testing.T) {
 	var order []string
 	for range 4 {
 		task, _ := a.next(jobs, now)
-		if order = append(order, fmt.Sprint(task[0].lane(), len(task))); task[0].lane() != cycleLane {
+		if order = append(order, fmt.Sprint(task[0].group(), len(task))); task[0].group() != cycleGroup {
 			jobs = jobs[1:]
 		}
 	}
@@ -26,12 +26,12 @@ func TestCommandsGoFirstButStarveNothing(t *testing.T) {
 	equal(t, "a mirror alone", fmt.Sprint(len(task), wait), "0 10s")
 }
 
-func TestAFailedLaneWaitsLongerEachTime(t *testing.T) {
+func TestAFailedGroupWaitsLongerEachTime(t *testing.T) {
 	t.Parallel()
 	a, now := newAgenda(), time.Now()
 	var short, long []time.Duration
 	for range 9 {
-		short, long = append(short, a.failed(cycleLane, now)), append(long, a.failed(heartbeatLane, now))
+		short, long = append(short, a.failed(cycleGroup, now)), append(long, a.failed(heartbeatGroup, now))
 	}
 	equal(t, "a cycle's pauses", fmt.Sprint(short), "[5s 10s 20s 40s 1m20s 2m40s 5m20s 10m40s 15m0s]")
 	equal(t, "a heartbeat's pauses", fmt.Sprint(long[:2], long[8]), "[1m0s 2m0s] 1h0m0s")
@@ -39,7 +39,7 @@ func TestAFailedLaneWaitsLongerEachTime(t *testing.T) {
 	jobs := []job{{Kind: heartbeatJob}, {Kind: commandJob}}
 	task, _ := a.next(jobs, now.Add(time.Minute))
 	equal(t, "jobs while both wait", len(task), 0)
-	a.hurry(cycleLane)
+	a.hurry(cycleGroup)
 	for range 2 {
 		task, _ = a.next(jobs, now)
 		equal(t, "after a new command", task[0].Kind, commandJob)
@@ -65,4 +65,20 @@ func TestMissedHeartbeatsBecomeOne(t *testing.T) {
 	equal(t, "the job", due.Kind, heartbeatJob)
 	must(t, r.queue.finish(due))
 	equal(t, "a second heartbeat", r.queue.has(due), false)
+}
+
+func TestPullRequestsWaitForTheFirstHeartbeat(t *testing.T) {
+	t.Parallel()
+	now := time.Now()
+	for name, test := range map[string]struct {
+		state state
+		want  int
+	}{
+		"the records are unread":     {state{}, 1},
+		"nothing has run":            {state{Scheduled: &time.Time{}}, 1},
+		"another machine has tested": {state{Scheduled: &now}, 2},
+		"the heartbeat was stopped":  {state{Last: outcome{Time: now}}, 2},
+	} {
+		equal(t, name, len(startable([]job{{Kind: pullJob, Issue: 3}, {Kind: heartbeatJob}}, test.state)), test.want)
+	}
 }

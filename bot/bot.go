@@ -21,7 +21,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/process"
 	"qabot/internal/qa"
@@ -40,22 +40,19 @@ type Options struct {
 	Gitea forge.Options
 	// Secret signs deliveries. Without one every delivery is refused, and polling does the work.
 	Secret string
-	// PassEnv lists the only variables that a registry may ask for.
-	PassEnv []string
-	// Heartbeat is what all cycles share. The server fills in the client, the folders and the sandbox.
-	Heartbeat heartbeat.Options
-	Log       *slog.Logger
+	// Project is what all repositories share. The server fills in the client and the folders.
+	Project project.Settings
+	Log     *slog.Logger
 	// Poll is the time between looks for lost deliveries, and the unit of the server's other waits.
 	Poll time.Duration
 }
 
 // Server serves some repositories of one Gitea.
 type Server struct {
-	options  Options
-	lock     *flock.Flock
-	metrics  *metrics
-	confined bool
-	repos    []*repository
+	options Options
+	lock    *flock.Flock
+	metrics *metrics
+	repos   []*repository
 }
 
 // Open takes the data folder and reads the jobs that wait there. It does not need Gitea to be up.
@@ -66,7 +63,7 @@ func Open(options Options) (_ *Server, err error) {
 	}
 	s := &Server{metrics: newMetrics()}
 	options.Gitea.OnError = s.metrics.giteaFailed
-	if options.Heartbeat.Gitea, err = forge.New(options.Gitea); err != nil {
+	if options.Project.Client, err = forge.New(options.Gitea); err != nil {
 		return nil, err
 	}
 	if options.Data, err = filepath.Abs(options.Data); err != nil {
@@ -83,8 +80,6 @@ func Open(options Options) (_ *Server, err error) {
 
 	if err := process.CanConfine(); err != nil {
 		options.Log.Warn("cases run unconfined, and pull requests are not checked", "cause", err)
-	} else {
-		s.confined = true
 	}
 	if options.Secret == "" {
 		options.Log.Warn("QABOT_WEBHOOK_SECRET is unset, so deliveries are refused and only polling finds commands")

@@ -6,27 +6,19 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
 	"qabot/internal/source"
 	"qabot/internal/workspace"
-	"qabot/runners"
 )
 
-// options lays out the repository's folder. Cases can write only to cases and
-// cache, and read the clone besides. qabot trusts nothing that it finds in those two.
-func (r *repository) options() heartbeat.Options {
-	in := func(name string) string { return filepath.Join(r.dir, name) }
-	options := r.server.options.Heartbeat
-	options.Repo = r.known().Code.Name
-	options.Root, options.CaseRoot = in("workspace"), in("cases")
-	options.RecordsDir, options.CloneDir = in("records.git"), in("clone.git")
-	options.Sandbox = &runners.Sandbox{
-		PassEnv: r.server.options.PassEnv, Cache: in("cache"),
-		Read: []string{options.CloneDir}, Hide: []string{r.server.options.Data}, Unconfined: !r.server.confined,
-	}
-	return options
+// settings lay out the repository's folder. Cases can reach only their own checkout in it.
+func (r *repository) settings() project.Settings {
+	settings := r.server.options.Project
+	settings.Repo, settings.Root = r.known().Code.Name, filepath.Join(r.dir, "workspace")
+	settings.ServerDir, settings.Hide = r.dir, []string{r.server.options.Data}
+	return settings
 }
 
 // prepare brings the workspace to the tip of the default branch, and returns that commit.
@@ -54,7 +46,7 @@ func (r *repository) prepare(ctx context.Context) (qa.Commit, error) {
 
 // identify learns what the repository is called now, and who qabot is.
 func (r *repository) identify(ctx context.Context) (*forge.Repo, forge.Info, error) {
-	s, gitea := r.known(), r.server.options.Heartbeat.Gitea
+	s, gitea := r.known(), r.server.options.Project.Client
 	code := gitea.Repo(s.Code.Name)
 	info, err := code.Info(ctx)
 	if name := movedTo(err); name != "" {
@@ -94,18 +86,18 @@ func movedTo(err error) string {
 }
 
 func (r *repository) checkOut(ctx context.Context, code *forge.Repo, tip qa.Commit) error {
-	options := r.options()
-	clone, err := source.OpenClone(source.Options{Dir: options.CloneDir, Remote: source.Remote{URL: code.GitURL(), Token: options.Token}})
+	settings := r.settings()
+	clone, err := source.OpenClone(source.Options{Dir: settings.ServerPath("clone.git"), Remote: source.Remote{URL: code.GitURL(), Token: settings.Token}})
 	if err != nil {
 		return err
 	}
 	defer clone.Close()
-	return clone.CheckOut(ctx, tip, options.Root, workspace.StateDir, workspace.IssueDocsDir)
+	return clone.CheckOut(ctx, tip, settings.Root, workspace.StateDir, workspace.IssueDocsDir)
 }
 
 // readConfig learns the schedule, and whose comments to hear.
 func (r *repository) readConfig(ctx context.Context) error {
-	config, err := workspace.LoadConfig(r.options().Root)
+	config, err := workspace.LoadConfig(r.settings().Root)
 	if err != nil {
 		return err
 	}
@@ -113,7 +105,7 @@ func (r *repository) readConfig(ctx context.Context) error {
 	code := r.known().Code
 	tracker := place{code.ID, config.Tracker(code.Name)}
 	if tracker != code {
-		info, err := r.server.options.Heartbeat.Gitea.Repo(tracker.Name).Info(ctx)
+		info, err := r.server.options.Project.Client.Repo(tracker.Name).Info(ctx)
 		if err != nil {
 			return err
 		}

@@ -18,19 +18,21 @@ func TestCasesReachNothingThatTheServerTrusts(t *testing.T) {
 	tooltest.Need(t, "ssh-keygen")
 	key := filepath.Join(t.TempDir(), "key")
 	must(t, exec.CommandContext(t.Context(), "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
-	s := newSite(t, giteatest.Files{"notes": "as committed", "product/TC-1.sh": fmt.Sprintf(`
-for file in %s ../state.json ../records.git/HEAD ../workspace/.qa/ledger.jsonl ../../../../serve.lock /proc/%d/environ; do
+	s := newSite(t, nil)
+	s.clone.Publish("Look around", giteatest.Files{"notes": "as committed", "product/TC-1.sh": fmt.Sprintf(`
+own='%s'
+for file in %s $own/state.json $own/records.git/HEAD $own/workspace/.qa/ledger.jsonl $own/../../../serve.lock /proc/%d/environ; do
   [ -e $file ] || echo "$file is not there" >>found
   cat $file >/dev/null 2>&1 && echo "read $file" >>found
 done
-for folder in .. ../jobs ../clone.git ../records.git ../workspace ../workspace/.qa; do
+for folder in $own $own/jobs $own/clone.git $own/source.git $own/records.git $own/workspace $own/workspace/.qa; do
   touch $folder/planted 2>/dev/null && echo "wrote $folder" >>found
 done
 [ "$(git rev-parse HEAD)" = "$QA_COMMIT" ] && [ "$(cat notes)" = "as committed" ] || echo "no clean checkout" >>found
-echo "gitdir: /nowhere" >.git; echo changed >notes; mkdir .qa; ln -s / .qa/evidence
+rm -rf .git; echo "gitdir: /nowhere" >.git; echo changed >notes; mkdir .qa; ln -s / .qa/evidence
 ! cat found 2>/dev/null
-`, key, os.Getpid())})
-	s.options.Heartbeat.SigningKey = key
+`, filepath.Join(s.options.Data, "repos", s.Name), key, os.Getpid())})
+	s.options.Project.SigningKey = key
 	s.start().settle()
 	equal(t, fmt.Sprint("passes, with the issues ", s.Issues()), s.served().known().Last.Verdicts[qa.Pass], 2)
 	issue := s.OpenIssue("A question", "")

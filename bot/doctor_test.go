@@ -4,18 +4,19 @@ import (
 	"fmt"
 	"testing"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/doctor"
+	"qabot/heartbeat/project"
 	"qabot/internal/giteatest"
 )
 
 func TestDoctorLeadsToASoundSetUp(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil).start().settle()
-	as := func(account giteatest.Account) heartbeat.Options {
-		return heartbeat.Options{Root: s.clone.Dir, Repo: s.Name, Gitea: giteatest.Client(t, s.URL, account), Token: account.Token}
+	as := func(account giteatest.Account) project.Settings {
+		return project.Settings{Root: s.clone.Dir, Repo: s.Name, Client: giteatest.Client(t, s.URL, account), Token: account.Token}
 	}
 	findings := func(account giteatest.Account) string {
-		checkup, err := heartbeat.Doctor(t.Context(), as(account))
+		checkup, err := doctor.Check(t.Context(), as(account))
 		must(t, err)
 		return fmt.Sprint(checkup.OK, checkup.Findings)
 	}
@@ -24,10 +25,10 @@ func TestDoctorLeadsToASoundSetUp(t *testing.T) {
 	contains(t, findings(s.WithScopes(s.Bot, "write:repository", "read:user")), "false", "write:issue")
 
 	address := s.relay.URL + "/webhook"
-	_, err := heartbeat.InstallHook(t.Context(), as(s.Bot), address, secret)
+	_, err := doctor.InstallHook(t.Context(), as(s.Bot), address, secret)
 	contains(t, fmt.Sprint(err), "no admin")
 	for _, want := range []string{"Made the webhook", "already"} {
-		notes, err := heartbeat.InstallHook(t.Context(), as(s.Maintainer), address, secret)
+		notes, err := doctor.InstallHook(t.Context(), as(s.Maintainer), address, secret)
 		must(t, err)
 		contains(t, fmt.Sprint(notes), want)
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/commands"
 	"qabot/internal/qa"
 )
 
@@ -55,9 +55,9 @@ func (j job) key() string {
 	return string(j.Kind)
 }
 
-func (j job) delivery() heartbeat.Delivery {
+func (j job) request() commands.Request {
 	c := j.Comment
-	return heartbeat.Delivery{MayPush: c.MayPush, Comment: qa.Comment{
+	return commands.Request{MayPush: c.MayPush, Comment: qa.Comment{
 		ID: c.ID, Issue: j.Issue, OnPull: c.OnPull, Author: c.Author, Body: c.Body, CreatedAt: c.Created, UpdatedAt: c.Created,
 	}}
 }

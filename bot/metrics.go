@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"qabot/heartbeat"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
 )
@@ -55,7 +54,7 @@ func (m *metrics) watch(repos []*repository) {
 		gauge("qabot_repo_ok", "0 while a task waits to be tried again.", prometheus.Labels{}, func() float64 { return oneIf(!r.agenda.troubled()) })
 		gauge("qabot_last_heartbeat_timestamp_seconds", "When the last scheduled heartbeat ended; 0 before the first.", prometheus.Labels{},
 			func() float64 { return float64(max(r.known().Last.Time.Unix(), 0)) })
-		for _, state := range []heartbeat.State{heartbeat.Done, heartbeat.Escalated, heartbeat.Blocked, heartbeat.Aborted} {
+		for _, state := range []qa.RunState{qa.RunDone, qa.RunEscalated, qa.RunBlocked, qa.RunAborted} {
 			gauge("qabot_last_heartbeat_state", "1 for the state in which the last scheduled heartbeat ended.", prometheus.Labels{"state": string(state)},
 				func() float64 { return oneIf(r.known().Last.State == state) })
 		}

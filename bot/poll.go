@@ -40,7 +40,7 @@ func (r *repository) keepPolling(ctx context.Context) {
 		case err == nil && failing:
 			r.log.Info("polling works again")
 			r.agenda.hurry()
-			offer(r.wake, struct{}{})
+			trySend(r.wake, struct{}{})
 		}
 		failing = err != nil
 	}
@@ -48,7 +48,7 @@ func (r *repository) keepPolling(ctx context.Context) {
 
 // poll asks for the default branch's tip and the new comments, and returns where the next poll starts.
 func (r *repository) poll(ctx context.Context, since time.Time) (time.Time, error) {
-	s, gitea := r.known(), r.server.options.Heartbeat.Gitea
+	s, gitea := r.known(), r.server.options.Project.Client
 	if s.Branch == "" {
 		return since, nil
 	}
@@ -84,15 +84,10 @@ func (r *repository) poll(ctx context.Context, since time.Time) (time.Time, erro
 
 // missedAny reports whether a comment has commands, and neither a reply nor a job.
 func (r *repository) missedAny(comments []qa.Comment, where place, s state) bool {
-	replies := map[qa.Marker]bool{}
-	for _, c := range comments {
-		if c.Author.ID == s.Me.ID {
-			replies[qa.FindMarker(c.Body)] = true
-		}
-	}
+	hasReply := issuesync.Replied(comments, s.Me)
 	return slices.ContainsFunc(comments, func(c qa.Comment) bool {
 		heeded := c.Author.ID != s.Me.ID && (where == s.Tracker || c.OnPull)
-		return heeded && !replies[issuesync.ReplyMarker(c.ID)] && mayHoldCommands(c.Body, s.Me) &&
+		return heeded && !hasReply(c.ID) && mayHoldCommands(c.Body, s.Me) &&
 			!r.queue.has(job{Kind: commandJob, Comment: comment{ID: c.ID, Repo: where.ID}})
 	})
 }
@@ -120,5 +115,5 @@ func (r *repository) react(ctx context.Context, c comment) error {
 	if c.Repo == s.Code.ID {
 		where = s.Code
 	}
-	return r.server.options.Heartbeat.Gitea.Repo(where.Name).React(ctx, c.ID, forge.Eyes)
+	return r.server.options.Project.Client.Repo(where.Name).React(ctx, c.ID, forge.Eyes)
 }

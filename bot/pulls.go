@@ -3,7 +3,7 @@ package bot
 import (
 	"context"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/pulls"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
 )
@@ -12,18 +12,18 @@ import (
 func (r *repository) checkPull(ctx context.Context, number qa.IssueNumber) error {
 	s := r.known()
 	if number != 0 {
-		return heartbeat.CheckPull(ctx, r.options(), heartbeat.PullRequest{Number: number, Writers: s.Writers})
+		return pulls.Check(ctx, r.settings(), pulls.Request{Number: number, Writers: s.Writers})
 	}
-	code := r.server.options.Heartbeat.Gitea.Repo(s.Code.Name)
-	pulls, err := code.OpenPulls(ctx)
+	code := r.server.options.Project.Client.Repo(s.Code.Name)
+	open, err := code.OpenPulls(ctx)
 	if forge.IsNotFound(err) { // they are switched off
 		return nil
 	}
-	for _, pull := range pulls {
+	for _, pull := range open {
 		if pull.HeadCommit == "" {
 			continue
 		}
-		done, err := heartbeat.HasPullResult(ctx, code, pull)
+		done, err := pulls.HasResult(ctx, code, pull)
 		if err == nil && !done {
 			err = r.add(job{Kind: pullJob, Issue: pull.Number, Commit: pull.HeadCommit})
 		}

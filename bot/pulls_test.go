@@ -12,7 +12,6 @@ import (
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
-	"qabot/runners"
 )
 
 // checks lists a commit's pull request statuses, oldest first.
@@ -126,13 +125,13 @@ func TestAPlainHeartbeatRerunsOnlyTheHeadThatWasSeen(t *testing.T) {
 	t.Parallel()
 	tracker := giteatest.NewRepo(t)
 	s := newSite(t, giteatest.Files{workspace.ConfigFile: fmt.Sprintf("maintainers: [%s]\ntracker_repo: %s\n", tracker.Maintainer.Login, tracker.Name)})
-	options := s.options.Heartbeat
-	options.Root, options.Repo, options.Gitea = s.clone.Dir, s.Name, giteatest.Client(t, s.URL, s.Bot)
+	options := s.options.Project
+	options.Root, options.Repo, options.Client = s.clone.Dir, s.Name, giteatest.Client(t, s.URL, s.Bot)
 	cycle := func() {
 		t.Helper()
 		summary, err := heartbeat.Run(t.Context(), options, heartbeat.Request{Scope: heartbeat.None})
 		must(t, err)
-		equal(t, fmt.Sprint("the state, with ", summary.Findings), summary.State, heartbeat.Done)
+		equal(t, fmt.Sprint("the state, with ", summary.Findings), summary.State, qa.RunDone)
 	}
 	cycle()
 	_, clone, pull := s.fromFork(s.Stranger, giteatest.Files{"notes": "harmless"})
@@ -151,11 +150,4 @@ func TestAPlainHeartbeatRerunsOnlyTheHeadThatWasSeen(t *testing.T) {
 	cycle()
 	contains(t, reply(t, s.Repo, pull, asked), "No new failures", "2 passed")
 	contains(t, reply(t, s.Repo, pull, misplaced), tracker.Name)
-
-	statuses := len(s.checks(head))
-	options.Sandbox = &runners.Sandbox{Unconfined: true}
-	asked = s.Comment(pull, "/qa rerun")
-	cycle()
-	contains(t, reply(t, s.Repo, pull, asked), "cannot confine")
-	equal(t, "statuses", len(s.checks(head)), statuses)
 }

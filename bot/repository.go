@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"qabot/heartbeat"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
 )
@@ -64,7 +63,7 @@ type state struct {
 // outcome is how the last scheduled heartbeat went.
 type outcome struct {
 	Time     time.Time          `json:"time"`
-	State    heartbeat.State    `json:"state"`
+	State    qa.RunState        `json:"state"`
 	Verdicts map[qa.Verdict]int `json:"verdicts,omitempty"`
 }
 
@@ -115,7 +114,7 @@ func (s *Server) openRepositories() ([]*repository, error) {
 func (s *Server) openRepository(name string) (*repository, error) {
 	r := &repository{
 		server: s, label: name, log: s.options.Log.With("repo", name),
-		agenda: &agenda{poll: s.options.Poll, setbacks: map[lane]setback{}},
+		agenda: &agenda{poll: s.options.Poll, setbacks: map[group]setback{}},
 		wake:   make(chan struct{}, 1), heard: make(chan comment, maxUnacknowledged),
 		state: state{Format: qa.Format, Code: place{Name: name}, Tracker: place{Name: name}},
 	}
@@ -177,17 +176,17 @@ func (r *repository) add(j job) error {
 	case j.Kind == pushJob:
 		r.agenda.hurry()
 	default:
-		r.agenda.hurry(j.lane())
+		r.agenda.hurry(j.group())
 	}
 	if news && j.Comment.MayPush {
-		offer(r.heard, j.Comment)
+		trySend(r.heard, j.Comment)
 	}
-	offer(r.wake, struct{}{})
+	trySend(r.wake, struct{}{})
 	return err
 }
 
-// offer sends a value unless that would mean waiting.
-func offer[T any](to chan<- T, value T) {
+// trySend sends a value unless that would mean waiting.
+func trySend[T any](to chan<- T, value T) {
 	select {
 	case to <- value:
 	default:

@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/process"
@@ -77,9 +77,9 @@ func newSite(t testing.TB, files giteatest.Files) *site {
 	repo.AddHook(s.relay.URL, secret)
 	s.options = Options{
 		Data: t.TempDir(), Repos: []string{repo.Name}, Secret: secret,
-		Gitea:     forge.Options{URL: s.proxy.URL, Token: repo.Bot.Token, Pause: time.Millisecond},
-		Heartbeat: heartbeat.Options{Token: repo.Bot.Token, Masker: redact.New(repo.Bot.Token, secret)},
-		Log:       slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Gitea:   forge.Options{URL: s.proxy.URL, Token: repo.Bot.Token, Pause: time.Millisecond},
+		Project: project.Settings{Token: repo.Bot.Token, Masker: redact.New(repo.Bot.Token, secret)},
+		Log:     slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	return s
 }
@@ -219,7 +219,7 @@ func reply(t testing.TB, repo *giteatest.Repo, number qa.IssueNumber, id qa.Comm
 func (s *site) runs() int { return s.entries("run") }
 
 func (s *site) entries(kind string) int {
-	ledger, err := os.ReadFile(filepath.Join(s.served().options().Root, ".qa", "ledger.jsonl"))
+	ledger, err := os.ReadFile(filepath.Join(s.served().settings().Root, ".qa", "ledger.jsonl"))
 	must(s.t, err)
 	return bytes.Count(ledger, []byte(`"kind":"`+kind+`"`))
 }

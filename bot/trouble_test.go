@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"qabot/heartbeat"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
@@ -19,30 +18,36 @@ import (
 	issuesync "qabot/sync"
 )
 
-// held is a case that runs until the test lets it go.
-const held = "touch started; until [ -f released ]; do sleep 0.05; done; echo fine\n"
-
-func (s *site) awaitHeld() (release func()) {
-	s.t.Helper()
-	dir := s.served().options().CaseRoot
-	giteatest.Eventually(s.t, "the case to start", func() bool { return os.Remove(filepath.Join(dir, "started")) == nil })
-	return func() { must(s.t, os.WriteFile(filepath.Join(dir, "released"), nil, 0o644)) }
+// newHeldSite is a site whose TC-1 runs until the test lets it go. The two talk through /dev/shm, which confined cases may write.
+func newHeldSite(t *testing.T) (s *site, awaitHeld func() (release func())) {
+	t.Helper()
+	dir, err := os.MkdirTemp("/dev/shm", "qabot-test-")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	s = newSite(t, giteatest.Files{"product/TC-1.sh": "cd " + dir + "; touch started; until [ -f released ]; do sleep 0.05; done; echo fine\n"})
+	return s, func() func() {
+		t.Helper()
+		giteatest.Eventually(t, "the case to start", func() bool { return os.Remove(filepath.Join(dir, "started")) == nil })
+		return func() { must(t, os.WriteFile(filepath.Join(dir, "released"), nil, 0o644)) }
+	}
 }
 
 func TestACommandIsSeenDuringAHeartbeatAndOutlastsAShutdown(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, giteatest.Files{"product/TC-1.sh": held}).start()
-	s.awaitHeld()
+	s, awaitHeld := newHeldSite(t)
+	s.start()
+	awaitHeld()
 	issue := s.OpenIssue("A question", "")
 	asked := s.Comment(issue, "/qa help")
 	giteatest.Eventually(t, "the reaction", func() bool { return len(s.Reactions(asked)) == 1 })
 	s.stop()
 	equal(t, "replies at the shutdown", len(replies(s.Repo, issue, asked)), 0)
 
-	release := s.start().awaitHeld()
+	s.start()
+	release := awaitHeld()
 	contains(t, reply(t, s.Repo, issue, asked), "/qa rerun")
 	release()
-	equal(t, "the state", s.settle().served().known().Last.State, heartbeat.Done)
+	equal(t, "the state", s.settle().served().known().Last.State, qa.RunDone)
 }
 
 func TestPollingFindsWhatWasLostAndCostsTwoRequests(t *testing.T) {
@@ -77,7 +82,7 @@ func TestTroubleInOneRepositoryStopsNoOtherAndLosesNoJob(t *testing.T) {
 	s, sound := newSite(t, nil), newSite(t, nil)
 	var panics atomic.Bool
 	s.options.Repos = append(s.options.Repos, "nobody/missing", sound.Name)
-	s.options.Heartbeat.Now = func() time.Time {
+	s.options.Project.Clock = func() time.Time {
 		if panics.Load() {
 			panic("a fault")
 		}
@@ -107,24 +112,25 @@ func TestTroubleInOneRepositoryStopsNoOtherAndLosesNoJob(t *testing.T) {
 }
 
 func inventoryIn(s *site) string {
-	data, _ := os.ReadFile(filepath.Join(s.served().options().Root, workspace.InventoryFile))
+	data, _ := os.ReadFile(filepath.Join(s.served().settings().Root, workspace.InventoryFile))
 	return string(data)
 }
 
 func TestABlockedHeartbeatIsTriedAgainOnceGiteaIsBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, giteatest.Files{"product/TC-1.sh": held})
+	s, awaitHeld := newHeldSite(t)
 	s.options.Poll = time.Second
-	release := s.start().awaitHeld()
+	s.start()
+	release := awaitHeld()
 	s.proxy.Break(giteatest.Rule{Fault: giteatest.Status(http.StatusServiceUnavailable)})
 	release()
-	giteatest.Eventually(t, "a blocked heartbeat", func() bool { return s.served().known().Last.State == heartbeat.Blocked })
+	giteatest.Eventually(t, "a blocked heartbeat", func() bool { return s.served().known().Last.State == qa.RunBlocked })
 	metrics := get(t, s.url()+"/metrics")
 	contains(t, metrics, `state="blocked"} 1`, fmt.Sprintf(`qabot_repo_ok{repo=%q} 0`, s.Name))
 	equal(t, "no errors were counted", strings.Contains(metrics, "qabot_gitea_errors_total 0"), false)
 
 	s.proxy.Reset()
-	s.awaitHeld()()
+	awaitHeld()()
 	giteatest.Eventually(t, "a green commit", func() bool {
 		return slices.ContainsFunc(s.Statuses(s.clone.Head()), func(status forge.Status) bool { return status.State == forge.Success })
 	})
@@ -143,7 +149,7 @@ func TestIssuesInAnotherRepositoryAndARenameOfTheCode(t *testing.T) {
 		issues = append(issues, tracker.OpenIssue("A question", ""))
 	}
 	mirrored := func(number qa.IssueNumber) bool {
-		_, err := os.Stat(filepath.Join(s.served().options().Root, issuesync.MirrorPath(number)))
+		_, err := os.Stat(filepath.Join(s.served().settings().Root, issuesync.MirrorPath(number)))
 		return err == nil
 	}
 	giteatest.Eventually(t, "the mirrors", func() bool { return mirrored(issues[7]) })

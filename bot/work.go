@@ -19,7 +19,7 @@ func (r *repository) work(ctx context.Context) {
 	r.ask(job{Kind: pullJob})
 	for busy := false; ctx.Err() == nil; {
 		untilDue := r.keepSchedule(time.Now())
-		task, wait := r.agenda.next(r.queue.list(), time.Now())
+		task, wait := r.agenda.next(startable(r.queue.list(), r.known()), time.Now())
 		if len(task) > 0 {
 			r.attempt(ctx, task)
 			busy = true
@@ -35,6 +35,15 @@ func (r *repository) work(ctx context.Context) {
 		case <-time.After(min(wait, untilDue)):
 		}
 	}
+}
+
+// startable holds pull requests back until the default branch has had its first heartbeat,
+// or a failure that stands there would be called theirs. A heartbeat that was stopped counts too.
+func startable(jobs []job, s state) []job {
+	if tested := s.Scheduled != nil && !s.Scheduled.IsZero(); tested || !s.Last.Time.IsZero() {
+		return jobs
+	}
+	return slices.DeleteFunc(jobs, func(j job) bool { return j.Kind == pullJob })
 }
 
 // ask adds a job of the server's own.
@@ -63,28 +72,28 @@ func (r *repository) keepSchedule(now time.Time) time.Duration {
 	return r.server.options.Poll
 }
 
-// attempt does one lane's jobs. If that fails they stay, and the lane waits.
+// attempt does one group's jobs. If that fails they stay, and the group waits.
 func (r *repository) attempt(ctx context.Context, task []job) {
-	lane, began := task[0].lane(), time.Now()
+	group, began := task[0].group(), time.Now()
 	err := guard(func() error { return r.do(ctx, task) })
 	for _, j := range task {
 		if err == nil {
 			err = r.queue.finish(j)
 		}
 	}
-	log := r.log.With("task", lane, "jobs", len(task), "seconds", time.Since(began).Round(time.Millisecond).Seconds())
+	log := r.log.With("task", group, "jobs", len(task), "seconds", time.Since(began).Round(time.Millisecond).Seconds())
 	switch {
 	case err == nil:
-		r.agenda.succeeded(lane)
+		r.agenda.succeeded(group)
 		r.server.metrics.tasks.WithLabelValues(r.label, "done").Inc()
 		log.Info("task done")
 	case ctx.Err() != nil:
 		log.Info("task interrupted; it goes on at the next start")
 	default:
 		r.checkedOut = "" // in case the workspace is what broke
-		pause := r.agenda.failed(lane, time.Now())
+		pause := r.agenda.failed(group, time.Now())
 		r.server.metrics.tasks.WithLabelValues(r.label, "failed").Inc()
-		log.Error("task failed", "cause", r.server.options.Heartbeat.Masker.String(err.Error()), "retry_in", pause.String())
+		log.Error("task failed", "cause", r.server.options.Project.Masker.String(err.Error()), "retry_in", pause.String())
 	}
 }
 
@@ -110,14 +119,14 @@ func (r *repository) do(ctx context.Context, task []job) error {
 	}
 	if _, input := errors.AsType[*qa.InputError](err); input && tip != "" {
 		// Whoever broke the file does not read the server's log.
-		err = errors.Join(err, heartbeat.MarkUnreadable(ctx, r.options(), tip, err))
+		err = errors.Join(err, heartbeat.MarkUnreadable(ctx, r.settings(), tip, err))
 	}
 	return err
 }
 
 // beat makes the scheduled heartbeat, unless its preparation failed, and keeps how it went.
 func (r *repository) beat(ctx context.Context, tip qa.Commit, err error) error {
-	summary := heartbeat.Summary{State: heartbeat.Blocked}
+	summary := heartbeat.Summary{State: qa.RunBlocked}
 	if err == nil {
 		summary, err = r.cycle(ctx, tip, heartbeat.Due)
 	}
@@ -126,7 +135,7 @@ func (r *repository) beat(ctx context.Context, tip qa.Commit, err error) error {
 	}
 	last := outcome{Time: time.Now().UTC(), State: summary.State, Verdicts: map[qa.Verdict]int{}}
 	if last.State == "" {
-		last.State = heartbeat.Blocked
+		last.State = qa.RunBlocked
 	}
 	for _, c := range summary.Cases {
 		last.Verdicts[c.Verdict]++
@@ -143,14 +152,14 @@ func (r *repository) cycle(ctx context.Context, tip qa.Commit, scope heartbeat.S
 	if scope == heartbeat.None && s.Tested != tip {
 		request.Scope = heartbeat.Failing
 	}
-	summary, err := heartbeat.Run(ctx, r.options(), request)
+	summary, err := heartbeat.Run(ctx, r.settings(), request)
 	if err != nil {
 		return summary, err
 	}
 	if r.report(summary); ctx.Err() != nil {
 		return summary, ctx.Err() // a last write, such as the commit's status, may be missing
 	}
-	if summary.Stopped() || summary.Unpushed {
+	if summary.Stopped() || summary.Unpublished {
 		causes := []error{fmt.Errorf("the cycle published nothing more (%s)", summary.State)}
 		for _, finding := range summary.Findings {
 			causes = append(causes, &finding)
@@ -165,13 +174,13 @@ func requestFor(jobs []job, s state) heartbeat.Request {
 	for _, j := range jobs {
 		switch {
 		case j.Comment.ID != 0 && j.Comment.Repo == s.Tracker.ID:
-			request.Deliveries = append(request.Deliveries, j.delivery())
+			request.Delivered = append(request.Delivered, j.request())
 		case j.Comment.OnPull && j.Comment.Repo == s.Code.ID:
-			delivery := j.delivery()
-			delivery.InCode = true
-			request.Deliveries = append(request.Deliveries, delivery)
+			delivered := j.request()
+			delivered.InCode = true
+			request.Delivered = append(request.Delivered, delivered)
 		case j.Kind == mirrorJob && j.Issue != 0:
-			request.Refresh = append(request.Refresh, j.Issue)
+			request.Reread = append(request.Reread, j.Issue)
 		}
 	}
 	return request
@@ -191,6 +200,6 @@ func (r *repository) report(summary heartbeat.Summary) {
 		}
 	}
 	if summary.RunScope > 0 {
-		log.Info("ran", "commit", summary.Commit, "state", summary.State, "cases", summary.Tally())
+		log.Info("ran", "commit", summary.Commit, "state", summary.State, "cases", summary.Tally().String())
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"qabot/heartbeat"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
+	"qabot/internal/qa"
 )
 
 const issues = "/issues$"
@@ -63,7 +63,7 @@ func TestACreateThatTimesOutAndLandsLateLeavesOneOpenIssue(t *testing.T) {
 		late <- e
 		giteatest.Status(http.StatusGatewayTimeout)(e)
 	}})
-	if summary := p.beatBy(time.Now); summary.State != heartbeat.Aborted {
+	if summary := p.beatBy(time.Now); summary.State != qa.RunAborted {
 		t.Fatalf("the summary is %+v", summary)
 	}
 	p.wantIssues()
@@ -78,7 +78,7 @@ func TestAGiteaThatKeepsFailingGetsFiveTriesAndNoGreenStatus(t *testing.T) {
 	t.Parallel()
 	p := failingProject(t)
 	p.proxy.Break(giteatest.Rule{Writes: true, Path: issues, Fault: giteatest.Status(http.StatusInternalServerError)})
-	if summary := p.beatBy(time.Now); summary.State != heartbeat.Aborted {
+	if summary := p.beatBy(time.Now); summary.State != qa.RunAborted {
 		t.Errorf("the summary is %+v", summary)
 	}
 	if tries := strings.Count(fmt.Sprint(p.proxy.Writes()), "/issues "); tries != 5 {
@@ -129,7 +129,7 @@ func TestLosingTheRepositoryMidRunIsToldAndMadeUpFor(t *testing.T) {
 			}
 			wantText(t, "the output", run.output(), told)
 			wantText(t, "the evidence", p.read(".qa/evidence/TC-1/5-attempt-01.log"), upsideDown)
-			if summary := p.beat(3, told); summary.State != heartbeat.Blocked {
+			if summary := p.beat(3, told); summary.State != qa.RunBlocked {
 				t.Errorf("the summary is %+v", summary)
 			}
 			mend()

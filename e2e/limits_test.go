@@ -69,7 +69,7 @@ default: script
 		"product/TC-3.sh": `truncate -s 8G $QA_OUT/core; mkdir -p out; ln -s /proc/version out/link; mkfifo out/pipe`,
 		"product/TC-4.sh": `cd $QA_OUT; seq 2000 | xargs touch; seq 1000000 >$QA_SIDE_CHANNEL`,
 	})).capped()
-	if summary := m.beat(3); summary.Tally() != "2 blocked, 2 pass" {
+	if summary := m.beat(3); summary.Tally().String() != "2 blocked, 2 pass" {
 		t.Errorf("the summary is %+v", summary)
 	}
 	wantText(t, "the anomalies", m.read(".qa/side_channel_issues.jsonl"), "32 MiB", "out/link is not in the evidence", "outside the checkout")

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"qabot/heartbeat"
+	"qabot/heartbeat/query"
 	"qabot/internal/giteatest"
 	"qabot/internal/process"
 	"qabot/internal/tempdir"
@@ -197,9 +198,9 @@ func (m *machine) beat(code int, words ...string) heartbeat.Summary {
 }
 
 // wantRuns demands the states of the runs on record, oldest first.
-func (m *machine) wantRuns(want ...string) []heartbeat.PastRun {
+func (m *machine) wantRuns(want ...string) []query.PastRun {
 	m.t.Helper()
-	runs := decode[heartbeat.History](m.run(0, "history", "--json")).Runs
+	runs := decode[query.History](m.run(0, "history", "--json")).Runs
 	slices.Reverse(runs)
 	var states []string
 	for _, run := range runs {

@@ -90,7 +90,7 @@ func TestADeadMachineHoldsTheTurnForAQuarterOfAnHour(t *testing.T) {
 	dead.killAt(1, after) // its run is pushed
 	pace.Store(int64(20 * time.Second))
 	release()
-	if summary := <-waited; !summary.Unpushed || summary.ExecutedCount != 3 {
+	if summary := <-waited; !summary.Unpublished || summary.ExecutedCount != 3 {
 		t.Errorf("the run that waited for its turn ended as %+v", summary)
 	} else {
 		wantText(t, "its findings", fmt.Sprint(summary.Findings), "another machine is publishing")

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"qabot/heartbeat"
+	qaproject "qabot/heartbeat/project"
+	"qabot/heartbeat/query"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
@@ -131,8 +133,8 @@ func (p *project) push(id, script string) qa.Commit {
 // beatBy runs a heartbeat in this process, by another clock.
 func (p *project) beatBy(clock func() time.Time) heartbeat.Summary {
 	p.t.Helper()
-	summary, err := heartbeat.Run(p.t.Context(), heartbeat.Options{
-		Root: p.dir, Gitea: giteatest.Client(p.t, p.proxy.URL, p.Bot), Token: p.Bot.Token, Now: clock,
+	summary, err := heartbeat.Run(p.t.Context(), qaproject.Settings{
+		Root: p.dir, Client: giteatest.Client(p.t, p.proxy.URL, p.Bot), Token: p.Bot.Token, Clock: clock,
 	}, heartbeat.Request{})
 	if err != nil {
 		p.t.Error(err)
@@ -179,7 +181,7 @@ func stateOf(issue qa.Issue) string {
 // wantResults demands how many results qabot remembers of TC-1, which shows a run that was lost or counted twice.
 func (p *project) wantResults(count int) {
 	p.t.Helper()
-	for _, row := range decode[heartbeat.Status](p.run(0, "status", "--json")).Cases {
+	for _, row := range decode[query.Status](p.run(0, "status", "--json")).Cases {
 		if row.ID == "TC-1" && len(row.Recent) == count {
 			return
 		}

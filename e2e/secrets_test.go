@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/query"
 	"qabot/internal/giteatest"
+	"qabot/internal/qa"
 	"qabot/internal/workspace"
 )
 
@@ -160,8 +161,8 @@ func TestAPruneTakesALeakFromEveryMachineThatFollows(t *testing.T) {
 		wantHidden(t, p.kept(), traces()...)
 		p.wantSound()
 	}
-	runs := decode[heartbeat.History](other.run(0, "history", "--json", "TC-2")).Runs
-	if len(runs) != 4 || slices.ContainsFunc(runs, func(run heartbeat.PastRun) bool { return run.State != heartbeat.Done }) {
+	runs := decode[query.History](other.run(0, "history", "--json", "TC-2")).Runs
+	if len(runs) != 4 || slices.ContainsFunc(runs, func(run query.PastRun) bool { return run.State != qa.RunDone }) {
 		t.Errorf("the runs are %+v", runs)
 	}
 	p.wantIssues("TC-1 fails/open/0")

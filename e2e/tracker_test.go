@@ -12,8 +12,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"qabot/heartbeat"
 	"qabot/internal/giteatest"
+	"qabot/internal/qa"
 	"qabot/internal/workspace"
 )
 
@@ -78,7 +78,7 @@ default: script
 `})
 	p.beat(1)
 	p.run(0, "approve")
-	if summary := p.beat(1); summary.State != heartbeat.Done || len(summary.Plan) > 0 {
+	if summary := p.beat(1); summary.State != qa.RunDone || len(summary.Plan) > 0 {
 		t.Errorf("the state is %s, and the plan %v", summary.State, summary.Plan)
 	}
 	if all := p.Issues(); len(all) != 51 || !all[0].Closed {

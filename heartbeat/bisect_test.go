@@ -54,8 +54,8 @@ func TestAFaultAmong200CommitsIsFoundInTenSteps(t *testing.T) {
 
 func TestAnUnrelatedFailureInTheMiddleIsNotBlamed(t *testing.T) {
 	t.Parallel()
-	f := newFolder(t, nil)
-	f.options.Sandbox = &runners.Sandbox{Write: []string{f.outside}}
+	f := newFolder(t, giteatest.Files{"TEST_CASE/TC-1/test.sh": ". ./product.sh\n"})
+	f.options.ServerDir = t.TempDir()
 	f.beat()
 	commits := f.plant(12, func(i int) string {
 		switch {
@@ -101,8 +101,8 @@ func TestBisectionGivesTheHonestAnswer(t *testing.T) {
 			f.write(f.outside, giteatest.Files{"world": stuck})
 			return nil
 		}},
-		"an untracked file": {why: history.Unreproduced, change: func(f *folder) []qa.Commit {
-			f.commit(giteatest.Files{"product.sh": "[ ! -f litter ] || . ./litter\n"})
+		"an ignored file": {why: history.Unreproduced, change: func(f *folder) []qa.Commit {
+			f.commit(giteatest.Files{".gitignore": "litter\n", "product.sh": "[ ! -f litter ] || . ./litter\n"})
 			f.write(f.options.Root, giteatest.Files{"litter": stuck})
 			return nil
 		}},
@@ -159,7 +159,7 @@ func TestAWorkersCaseIsBisectedThere(t *testing.T) {
 	f, worker := newFolder(t, giteatest.Files{
 		workspace.RegistryFile: "runners:\n  board:\n    script: TEST_CASE/$QA_CASE/test.sh\n    worker: lab\ndefault: board\n",
 	}), &lab{}
-	f.options.Workers = func(context.Context, string, *workspace.Registry) (runners.Executor, error) { return worker, nil }
+	f.options.DialWorkers = func(context.Context, string, *workspace.Registry) (runners.Executor, error) { return worker, nil }
 	f.beat()
 	worker.bad = f.plant(8, func(int) string { return passing })[3:]
 	if c := f.beat().Cases[0]; c.FirstBadCommit != qa.Commit(worker.bad[0]) || f.runs() > 0 {

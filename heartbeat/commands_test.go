@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"qabot/heartbeat/commands"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
@@ -16,7 +17,7 @@ import (
 func itoa(number qa.IssueNumber) string { return fmt.Sprint(number) }
 
 // replies lists the bot's answers to a comment.
-func (p *project) replies(number qa.IssueNumber, id qa.CommentID) []string {
+func (p *testProject) replies(number qa.IssueNumber, id qa.CommentID) []string {
 	var replies []string
 	for _, comment := range p.Comments(number) {
 		if qa.FindMarker(comment.Body) == issuesync.ReplyMarker(id) {
@@ -27,7 +28,7 @@ func (p *project) replies(number qa.IssueNumber, id qa.CommentID) []string {
 }
 
 // wantReply demands exactly one answer, with these parts.
-func (p *project) wantReply(number qa.IssueNumber, id qa.CommentID, parts ...string) {
+func (p *testProject) wantReply(number qa.IssueNumber, id qa.CommentID, parts ...string) {
 	p.t.Helper()
 	replies := p.replies(number, id)
 	if len(replies) != 1 {
@@ -37,7 +38,7 @@ func (p *project) wantReply(number qa.IssueNumber, id qa.CommentID, parts ...str
 }
 
 // obeyOnly is a cycle that runs only what commands ask for.
-func (p *project) obeyOnly(writes ...string) Summary {
+func (p *testProject) obeyOnly(writes ...string) Summary {
 	p.t.Helper()
 	return p.expect(p.run(Request{Scope: None}), writes...)
 }
@@ -91,7 +92,7 @@ func TestADeliveryVouchesForItsAuthorAndPollingWaitsForIt(t *testing.T) {
 	if p.run(Request{Scope: None, Patience: time.Hour}); len(p.replies(issue, id)) > 0 {
 		t.Fatal("polling refused a command whose delivery was on its way")
 	}
-	request := Request{Scope: None, Deliveries: []Delivery{{Comment: p.Comments(issue)[0], MayPush: true}}}
+	request := Request{Scope: None, Delivered: []commands.Request{{Comment: p.Comments(issue)[0], MayPush: true}}}
 	if first, replay := p.run(request), p.run(request); first.RunScope != 1 || replay.RunScope != 0 {
 		t.Errorf("the delivery ran %d cases and its replay %d", first.RunScope, replay.RunScope)
 	}
@@ -130,7 +131,7 @@ func TestRejectDropsWhatWasAsked(t *testing.T) {
 	reject := p.Comment(1, "/qa reject")
 	p.obeyOnly("resolved 1")
 	p.wantReply(1, reject, "Rejected")
-	if summary := p.beat(); summary.State != Done || len(p.openIssues()) > 0 {
+	if summary := p.beat(); summary.State != qa.RunDone || len(p.openIssues()) > 0 {
 		t.Errorf("the state is %s, with the open issues %v", summary.State, p.openIssues())
 	}
 }

@@ -5,68 +5,80 @@ import (
 	"slices"
 	"time"
 
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
 	"qabot/internal/progress"
 	"qabot/internal/qa"
 	"qabot/runners"
+	"qabot/runners/checkout"
+	"qabot/templates"
 )
 
-// execute runs the scope. The revision gate is inside: a failure runs again until it is reproduced.
-func (c *cycle) execute(ctx context.Context) error {
-	if len(c.scope) == 0 {
-		return nil
+// execute runs the cases, each failure again until it is reproduced. After an error it returns what had finished.
+func execute(ctx context.Context, p *project.Project, s *state.Session, cases []qa.Case, jobs int) ([]qa.Result, error) {
+	if len(cases) == 0 {
+		return nil, nil
 	}
-	root, err := c.caseRoot(ctx)
+	env, err := openCaseTree(ctx, p)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	local, err := runners.NewLocal(runners.Options{Root: root, Registry: c.space.Registry, Masker: c.Masker, Sandbox: c.Sandbox})
-	if err != nil {
-		return err
-	}
-	c.closers = append(c.closers, func() { _ = local.Close() })
-
+	p.OnClose(func() { _ = env.Close() }) // the evidence on disk lasts until then
+	partial := s.Partial()
 	batch := runners.Batch{
-		Cases: c.scope, Registry: c.space.Registry, Commit: c.checkout.Head, Jobs: c.request.Jobs, Remote: c.workers, Done: c.keepFailure,
-		Durations: make(map[qa.CaseID]time.Duration, len(c.scope)),
+		Cases: cases, Registry: p.Workspace.Registry, Commit: p.Tree.Head, Jobs: jobs, Remote: p.Workers, Done: partial.Keep,
+		Durations: make(map[qa.CaseID]time.Duration, len(cases)),
 	}
-	for id, past := range c.book.memory.Cases {
+	for id, past := range s.Memory().Cases {
 		batch.Durations[id] = past.Duration()
 	}
-	if c.Progress != nil {
-		meter := progress.New(c.Progress, len(c.scope))
+	if p.Progress != nil {
+		meter := progress.New(p.Progress, len(cases))
 		defer meter.Close()
 		batch.Started, batch.Done = meter.Started, func(result qa.Result) {
-			c.keepFailure(result)
+			partial.Keep(result)
 			meter.Done(result)
 		}
 	}
-	if err := c.beginRun(); err != nil {
-		return err
+	if err := partial.Begin(); err != nil {
+		return nil, err
 	}
-	if c.results, err = runners.Run(ctx, local, batch); err != nil {
-		return err
+	results, err := runners.Run(ctx, env, batch)
+	if !p.Served() {
+		p.Notices.NoteError(p.Untracked.NoteRun())
 	}
-	for _, result := range c.results {
-		c.book.anomalies = append(c.book.anomalies, result.Anomalies...)
+	if err != nil {
+		return results, err
 	}
-	return c.noteChangedFiles(ctx)
+	for _, result := range results {
+		s.AddAnomalies(result.Anomalies...)
+	}
+	changed, err := env.Changed(ctx)
+	noteChangedFiles(p, s, cases, changed)
+	return results, err
 }
 
-// noteChangedFiles reports the tracked files that the cases changed. Which of several did is not known.
-func (c *cycle) noteChangedFiles(ctx context.Context) error {
-	changed, err := c.touched(ctx)
+// openCaseTree is the work tree, or under serve a confined checkout of its commit.
+func openCaseTree(ctx context.Context, p *project.Project) (*checkout.Env, error) {
+	if p.Served() {
+		return p.Checkout(ctx, checkout.Spec{Commit: p.Tree.Head, Trust: p.Trust(), Registry: p.Workspace.Registry})
+	}
+	return checkout.InWorkTree(p.Tree, runners.Options{Root: p.Root, Registry: p.Workspace.Registry, Masker: p.Masker})
+}
+
+// noteChangedFiles reports the tracked files that the cases changed. Which of several cases did is not known.
+func noteChangedFiles(p *project.Project, s *state.Session, cases []qa.Case, changed []string) {
 	for _, path := range changed {
-		if slices.Contains(c.changed, path) {
+		if slices.Contains(p.Changed, path) {
 			continue
 		}
-		anomaly := qa.Anomaly{Kind: qa.ChangedFile, Text: c.masker.String("a case changed the tracked file " + path)}
-		if len(c.scope) == 1 {
-			anomaly.Case = c.scope[0].ID
+		anomaly := qa.Anomaly{Kind: qa.ChangedFile, Text: p.Masker.String(p.Text.Say("run.changed_file", path))}
+		if len(cases) == 1 {
+			anomaly.Case = cases[0].ID
 		}
-		c.book.anomalies = append(c.book.anomalies, anomaly)
-		if c.CaseRoot == "" {
-			c.notef("A case changed the tracked file %s; until it is restored, runs here are not published", path)
+		s.AddAnomalies(anomaly)
+		if !p.Served() {
+			p.Notices.Note("changed_file", templates.Values{"File": path})
 		}
 	}
-	return err
 }

@@ -15,7 +15,7 @@ import (
 const upsideDown = "the widget is upside down"
 
 // filedProject is a project whose TC-1 fails and has issue 1.
-func filedProject(t *testing.T) *project {
+func filedProject(t *testing.T) *testProject {
 	t.Helper()
 	p := newProject(t, 3, giteatest.Files{"product/TC-1.sh": failing(upsideDown)})
 	p.beat("open_failure 1")
@@ -23,7 +23,7 @@ func filedProject(t *testing.T) *project {
 }
 
 // laterCommit pushes a commit that changes no verdict, in a later second than whatever came before.
-func (p *project) laterCommit() qa.Commit {
+func (p *testProject) laterCommit() qa.Commit {
 	giteatest.NextSecond()
 	return p.clone.Publish("Unrelated", giteatest.Files{"NOTES": time.Now().String()})
 }

@@ -8,13 +8,17 @@ import (
 	"slices"
 	"testing"
 
+	"qabot/heartbeat/commands"
+	"qabot/heartbeat/doctor"
+	"qabot/heartbeat/query"
+	"qabot/heartbeat/state"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
 )
 
-func wantStopped(t *testing.T, summary Summary, state State, parts ...string) {
+func wantStopped(t *testing.T, summary Summary, state qa.RunState, parts ...string) {
 	t.Helper()
 	if summary.State != state {
 		t.Errorf("the state is %s, want %s", summary.State, state)
@@ -28,7 +32,7 @@ func TestPreflightRunsNothingAndGivesEveryFinding(t *testing.T) {
 	blocked := func(account giteatest.Account, parts ...string) {
 		t.Helper()
 		p.account = account
-		wantStopped(t, p.run(Request{}), Blocked, parts...)
+		wantStopped(t, p.run(Request{}), qa.RunBlocked, parts...)
 		if _, err := os.Stat(filepath.Join(p.outside, "ran")); err == nil {
 			t.Fatal("a case ran")
 		}
@@ -61,7 +65,7 @@ default: script
 	if summary := p.beat(); summary.Cases[0].Verdict != qa.Pass || summary.Cases[1].Verdict != qa.Blocked || !summary.Incomplete() {
 		t.Errorf("the cases are %+v", summary.Cases)
 	}
-	checkup, err := Doctor(t.Context(), p.options())
+	checkup, err := doctor.Check(t.Context(), p.options())
 	if err != nil || !checkup.OK {
 		t.Fatalf("the checkup is %+v, %v", checkup, err)
 	}
@@ -72,14 +76,14 @@ func TestAFailureThatStaysThinIsAskedAboutThenFiledOnApproval(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, 3, giteatest.Files{"product/TC-1.sh": "exit 1\n"})
 	summary := p.beat("open_question 1")
-	if got := summary.Cases[0]; summary.State != Escalated || got.Class != qa.ClassUnknown || got.Attempts != 3 {
+	if got := summary.Cases[0]; summary.State != qa.RunEscalated || got.Class != qa.ClassUnknown || got.Attempts != 3 {
 		t.Errorf("the state is %s and TC-1 is %+v", summary.State, got)
 	}
 	wantText(t, "the question", p.Issue(1).Body, "TC-1", "does not say what went wrong", "/qa approve")
 	wantText(t, "the wiki", p.page(), "[!WARNING]")
 
-	answered := p.expect(p.run(Request{Scope: None, Answer: Approve}), "open_failure 2", "resolved 1")
-	if answered.State != Done || answered.Answered != 1 || answered.RunScope != 0 {
+	answered := p.expect(p.run(Request{Scope: None, Answer: commands.Approve}), "open_failure 2", "resolved 1")
+	if answered.State != qa.RunDone || answered.Answered != 1 || answered.RunScope != 0 {
 		t.Errorf("after the approval the summary is %+v", answered)
 	}
 	wantNoText(t, "the wiki", p.page(), "[!WARNING]")
@@ -97,7 +101,7 @@ default: api
 	p.drift("down", "down")
 	p.beat("open_question 1")
 	p.drift("", "down")
-	if summary := p.beat("resolved 1"); summary.State != Done || len(p.Issues()) != 1 {
+	if summary := p.beat("resolved 1"); summary.State != qa.RunDone || len(p.Issues()) != 1 {
 		t.Errorf("the state is %s, with the issues %v", summary.State, p.Issues())
 	}
 }
@@ -122,18 +126,18 @@ func TestGiteaDyingMidRunAbortsAndTheNextRunFinishes(t *testing.T) {
 	dead := giteatest.Rule{Fault: giteatest.Status(http.StatusBadGateway), Path: `/issues|\.git/`}
 	p.proxy.Break(giteatest.Rule{Path: "git-receive-pack$", Fault: giteatest.Before(func(giteatest.Request) { p.proxy.Break(dead) })})
 	summary := p.run(Request{})
-	wantStopped(t, summary, Aborted, "502")
+	wantStopped(t, summary, qa.RunAborted, "502")
 	p.wantStatus(p.clone.Head(), forge.Errored)
 	if len(p.Issues())+len(p.Wiki()) > 0 {
 		t.Error("an aborted run published")
 	}
 	wantText(t, "the evidence", p.clone.Read(".qa/evidence/TC-1/5-attempt-01.log"), "upside down")
-	wantText(t, "the summary", p.clone.Read(summaryFile), `"state":"aborted"`)
+	wantText(t, "the summary", p.clone.Read(state.SummaryFile), `"state":"aborted"`)
 
 	p.proxy.Reset()
 	p.beat("open_failure 1")
-	past, err := ReadHistory(t.Context(), p.options(), "TC-1")
-	if err != nil || len(past.Runs) != 2 || past.Runs[1].State != interrupted || past.Runs[0].State != Done {
+	past, err := query.Reader{Settings: p.options()}.History(t.Context(), "TC-1")
+	if err != nil || len(past.Runs) != 2 || past.Runs[1].State != qa.RunInterrupted || past.Runs[0].State != qa.RunDone {
 		t.Errorf("the history is %+v, %v", past, err)
 	}
 	p.verify()
@@ -167,12 +171,12 @@ func TestRecordsThatCannotBeTrustedAbort(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	wantStopped(t, other.run(Request{}), Aborted, "records")
+	wantStopped(t, other.run(Request{}), qa.RunAborted, "records")
 
 	p.clone.Git("fetch", "origin", "qabot-records")
 	p.clone.Git("push", "--force", "origin", "FETCH_HEAD~3:refs/heads/qabot-records")
 	summary := p.run(Request{})
-	wantStopped(t, summary, Aborted, "refused", "records reset")
+	wantStopped(t, summary, qa.RunAborted, "refused", "records reset")
 	if slices.ContainsFunc(summary.Cases, func(c CaseSummary) bool { return c.Verdict != qa.NotRun }) {
 		t.Error("cases ran on rewritten records")
 	}
@@ -182,7 +186,7 @@ func TestRecordsThatCannotBeTrustedAbort(t *testing.T) {
 func TestEvidenceThatCannotBeSavedAborts(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, 1, giteatest.Files{"product/TC-1.sh": "rm -rf .qa/records.git; touch .qa/records.git\n"})
-	wantStopped(t, p.run(Request{}), Aborted, "cannot save the records")
+	wantStopped(t, p.run(Request{}), qa.RunAborted, "cannot save the records")
 	if len(p.Wiki()) > 0 {
 		t.Error("a run with no records was published")
 	}

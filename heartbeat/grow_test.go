@@ -16,7 +16,7 @@ import (
 	"qabot/internal/workspace"
 )
 
-func newGrowingProject(t *testing.T, cases int, files giteatest.Files) *project {
+func newGrowingProject(t *testing.T, cases int, files giteatest.Files) *testProject {
 	t.Helper()
 	p := newProject(t, cases, files)
 	p.setPulls(true)
@@ -24,7 +24,7 @@ func newGrowingProject(t *testing.T, cases int, files giteatest.Files) *project 
 }
 
 // pull is the one open pull request.
-func (p *project) pull() forge.Pull {
+func (p *testProject) pull() forge.Pull {
 	p.t.Helper()
 	pulls := p.OpenPulls()
 	if len(pulls) != 1 {
@@ -34,13 +34,13 @@ func (p *project) pull() forge.Pull {
 }
 
 // offered is a file as the open pull request has it.
-func (p *project) offered(name string) string {
+func (p *testProject) offered(name string) string {
 	p.t.Helper()
 	p.clone.Git("fetch", "origin", p.pull().Head)
 	return p.clone.Git("show", "FETCH_HEAD:"+name)
 }
 
-func (p *project) merge(number qa.IssueNumber) {
+func (p *testProject) merge(number qa.IssueNumber) {
 	p.t.Helper()
 	p.Merge(number)
 	p.clone.Git("pull", "--ff-only", "origin", "main")
@@ -192,7 +192,7 @@ func TestWhatWasDeclinedStaysAwayAndAPersonsCommitStays(t *testing.T) {
 	wantText(t, "the inventory", p.offered(workspace.InventoryFile), "| TC-1 | Case number 1 | P0 | active | #1")
 	wantText(t, "the README", p.offered("TEST_CASE/TC-1/README.md"), "## Failure modes", "Issue #1: `the door is stuck`")
 
-	reviewer := p.Clone("--branch", growthBranch)
+	reviewer := p.Clone("--branch", "qabot/cases")
 	theirs := reviewer.Publish("Say more", giteatest.Files{"TEST_CASE/TC-1/related-docs.md": "- The door's manual\n"})
 	p.push("TC-2", failing("the window is open"))
 	p.beat("open_failure 3")
@@ -206,7 +206,7 @@ func TestWhatWasDeclinedStaysAwayAndAPersonsCommitStays(t *testing.T) {
 		t.Errorf("%d are proposed; notes %q", summary.Proposed, summary.Notes)
 	}
 	wantNoText(t, "the inventory", p.offered(workspace.InventoryFile), "#1", "#3")
-	if tip, err := p.Forge(p.URL).Tip(t.Context(), growthBranch); err != nil || tip != kept {
+	if tip, err := p.Forge(p.URL).Tip(t.Context(), "qabot/cases"); err != nil || tip != kept {
 		t.Errorf("the branch with a person's commit moved to %s: %v", tip, err)
 	}
 
@@ -219,14 +219,14 @@ func TestWhatWasDeclinedStaysAwayAndAPersonsCommitStays(t *testing.T) {
 	}
 }
 
-func TestTheNextHeartbeatFinishesACrashedOffer(t *testing.T) {
+func TestTheNextHeartbeatFinishesACrashedPullRequest(t *testing.T) {
 	t.Parallel()
 	p := newGrowingProject(t, 1, giteatest.Files{"product/TC-1.sh": failing("the door is stuck")})
 	// The branch is pushed, and then the pull request is opened; neither is recorded.
 	for _, fault := range []func(func(giteatest.Request)) giteatest.Fault{giteatest.Before, giteatest.After} {
 		ctx, kill := context.WithCancel(t.Context())
 		p.proxy.Break(giteatest.Rule{Method: "POST", Path: `/pulls$`, Fault: fault(func(giteatest.Request) { kill() })})
-		if summary, err := Run(ctx, p.options(), Request{}); err != nil || summary.State != Aborted {
+		if summary, err := Run(ctx, p.options(), Request{}); err != nil || summary.State != qa.RunAborted {
 			t.Fatalf("the cycle is %+v: %v", summary, err)
 		}
 		p.proxy.Reset()

@@ -1,138 +1,181 @@
-// Package heartbeat is qabot's cycle: sync, select, execute, triage, file,
-// publish and look back.
+// Package heartbeat is qabot's cycle: sync, select, execute, triage, file, publish and look back.
 //
-// Each step has a file, and the decisions that the steps act on are pure
-// functions of other packages. The order of writes is what makes a crash
-// harmless: the run is recorded and pushed before anything is published, and
-// publishing only reconciles Gitea with the records, so the next heartbeat
-// finishes whatever this one did not.
+// cycle, in this file, lists the steps. Each has a file or a package of its own,
+// takes the values that it needs, and acts on a decision that a pure function made.
 package heartbeat
 
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
-	"qabot/internal/forge"
+	"qabot/heartbeat/commands"
+	"qabot/heartbeat/culprit"
+	"qabot/heartbeat/growth"
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
+	"qabot/internal/budget"
 	"qabot/internal/qa"
-	"qabot/internal/redact"
-	"qabot/internal/workspace"
-	"qabot/runners"
-	"qabot/runners/workflow/agent"
+	"qabot/internal/scope"
 )
 
-// Options are a workspace and the operator's settings for it.
-type Options struct {
-	Root string
-	// Gitea is nil in local mode. Token is the client's, for git.
-	Gitea *forge.Client
-	Token string
-	// Repo, as OWNER/NAME, outranks qabot.yaml and the origin remote.
-	Repo string
-	// Masker holds qabot's own secrets.
-	Masker *redact.Masker
-	// SigningKey and TrustedKeys are each a key's text or its path.
-	SigningKey, TrustedKeys string
-	// RecordsDir holds the records in place of .qa/records.git, out of the cases' reach.
-	RecordsDir string
-	// CloneDir holds qabot's own clone in place of .qa/clone.git.
-	CloneDir string
-	// CaseRoot, if set, is where the commit is checked out for the cases, so that they need no access to Root.
-	CaseRoot string
-	// Sandbox confines the cases; nil trusts them.
-	Sandbox *runners.Sandbox
-	// Workers, if set, connects to the machines that run the cases of runners with a worker label.
-	Workers Dialer
-	// Agents play the roles of workflows. With none, all else works.
-	Agents agent.Team
-	// Progress, if set, is shown each verdict as it comes.
-	Progress io.Writer
-	// Now is the clock; the default is time.Now.
-	Now func() time.Time
-}
-
-// Dialer connects to the workers of a repository, given as OWNER/NAME. An executor that is an io.Closer is closed after the cycle.
-type Dialer func(ctx context.Context, repo string, registry *workspace.Registry) (runners.Executor, error)
-
-// Request says what one cycle should do. The zero value is a scheduled heartbeat.
+// Request says what one heartbeat should do. The zero value is a scheduled one.
 type Request struct {
 	Scope Scope
 	// Cases, if any are named, replace the scope.
-	Cases   []string
-	Jobs    int // 0 is the number of cores
-	DryRun  bool
-	Offline bool
+	Cases  []string
+	Jobs   int // 0 is the number of cores
+	DryRun bool
 	// Answer answers all that the escalation gate holds.
-	Answer Answer
-	// Deliveries are the comments that a signed webhook vouches for.
-	Deliveries []Delivery
+	Answer commands.Answer
+	// Delivered are the comments that a signed webhook vouches for.
+	Delivered []commands.Request
 	// Patience is how long a polled command that would be refused waits for its delivery.
 	Patience time.Duration
-	// Refresh names issues to read again, as after a deletion, which a sync does not notice at once.
-	Refresh []qa.IssueNumber
-	// MustPublish stops at pre-flight a cycle that would stay on this machine.
+	// Reread names issues to read again, as after a deletion, which a sync does not notice at once.
+	Reread []qa.IssueNumber
+	// MustPublish stops at pre-flight a run that would stay on this machine.
 	MustPublish bool
 }
 
-// Scope says which cases to choose from the inventory.
-type Scope int
-
-// The scopes.
-const (
-	Due     Scope = iota // by priority, retest and window
-	All                  // whatever the window
-	Failing              // those with a failure that stands
-	None                 // only what commands ask for
-)
-
-// Answer is a person's word on the held writes.
-type Answer int
-
-// The answers.
-const (
-	NoAnswer Answer = iota
-	Approve
-	Reject
-)
-
-// Run makes one cycle. The error is an unreadable input; how the work went, a
+// Run makes one heartbeat. The error is an unreadable input; how the work went, a
 // stop at a gate included, is in the summary.
-func Run(ctx context.Context, options Options, request Request) (Summary, error) {
-	c := newCycle(options, request)
-	defer c.close()
-
-	err := c.preflight(ctx)
+func Run(ctx context.Context, settings project.Settings, request Request) (Summary, error) {
+	done := outcome{run: state.NewRun(settings.Now())}
+	p, err := project.Open(settings)
+	defer p.Close()
+	var s *state.Session
 	if err == nil {
-		err = c.beat(ctx)
+		s, err = begin(ctx, p, done.run, request)
+	}
+	if err == nil {
+		err = cycle(ctx, p, s, request, &done)
 	}
 	if _, input := errors.AsType[*qa.InputError](err); input {
 		return Summary{}, err
 	}
 	if err != nil {
-		c.stop(ctx, err)
+		stop(ctx, p, s, request, &done, err)
 	}
-	return c.summarize(), nil
+	return done.summary(p, s), nil
 }
 
-// beat is the state machine. An error from any step is the abort gate.
-func (c *cycle) beat(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{c.recordDead, c.sync, c.hear, c.choose} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+// begin is the pre-flight gate. It ends with the records open, and the run's mode decided.
+func begin(ctx context.Context, p *project.Project, run state.Run, request Request) (*state.Session, error) {
+	if _, err := scope.Named(p.Workspace, request.Cases); err != nil {
+		return nil, err
 	}
-	steps := []func(context.Context) error{c.execute, c.triage, c.recordRun, c.file, c.publish, c.grow, c.recordOutcome, c.reply, c.postStatus}
+	if err := p.Preflight(ctx); err != nil {
+		return nil, err
+	}
+	return state.Open(ctx, p, state.Options{
+		Run: run, DryRun: request.DryRun, MustPublish: request.MustPublish, Answering: request.Answer != commands.NoAnswer, Reread: request.Reread,
+	})
+}
+
+// cycle takes the steps in order, and notes in done what each gave. An error from any of them is the abort gate.
+//
+// The run is recorded and pushed before anything is published, and publishing only brings
+// Gitea in line with the records. So the next heartbeat finishes whatever this one did not.
+func cycle(ctx context.Context, p *project.Project, s *state.Session, request Request, done *outcome) error {
+	if err := s.Partial().SaveKilled(); err != nil {
+		return err
+	}
+	if err := s.Sync(ctx); err != nil {
+		return err
+	}
+	intents, err := readCommands(ctx, p, s, request)
+	if err != nil {
+		return err
+	}
+	done.answered = answerHeld(s, &intents, request.Answer)
+	if intents.ChangesMemory() {
+		s.Edit(intents.Apply)
+	}
+	if done.selection, err = selectCases(p.Workspace, s.Memory(), s.Snapshot().Threads, request, intents.Rerun); err != nil {
+		return err
+	}
+
+	// A run that died before its outcome may have left issues to file.
+	unfiled := intents.NeedsFiling() || (s.Publishing() && s.LastRunUnfinished())
 	switch {
-	case c.request.DryRun:
-		steps = []func(context.Context) error{c.execute, c.triage, c.decide}
-	case !c.runs && !c.steered:
-		steps = []func(context.Context) error{c.answer, c.recordSync, c.reply}
+	case request.DryRun:
+		if err = test(ctx, p, s, request, intents, done); err == nil {
+			done.filing = planFiling(p, s, fetchPage(ctx, p, s), intents.Approved)
+		}
+		return err
+	case done.selection.makesRun() || unfiled:
+		if err = test(ctx, p, s, request, intents, done); err == nil {
+			err = publish(ctx, p, s, intents, done)
+		}
+	default:
+		err = recordSync(ctx, s)
 	}
-	for _, step := range append(steps, c.work) {
-		if err := step(ctx); err != nil {
+	if err != nil || !s.Publishing() {
+		return err
+	}
+
+	if err := reply(ctx, p, s, intents.Replies, done.growth.Scripts); err != nil {
+		return err
+	}
+	if !done.selection.partial {
+		postStatus(ctx, p, done.summary(p, s))
+	}
+	return finishDeferred(ctx, p, s, intents.Replies, done.growth.Scripts, request.Jobs)
+}
+
+// test runs the cases, sorts their failures into faults, and finds each new fault's cause. It writes to the memory only.
+func test(ctx context.Context, p *project.Project, s *state.Session, request Request, intents commands.Intents, done *outcome) (err error) {
+	if done.results, err = execute(ctx, p, s, done.selection.cases, request.Jobs); err != nil {
+		return err
+	}
+	if s.Publishing() {
+		claimRecords(s, p.Gitea.Me)
+	}
+	if done.selection.makesRun() {
+		remember(ctx, p, s, done.results, done.selection.partial)
+		done.remembered = true
+	}
+	spare := budget.New(p.Workspace.Config.Budget)
+	culprit.Find(ctx, p, s, intents.Bisect, spare)
+	if !request.DryRun {
+		suggestClasses(ctx, p, s)
+	}
+	growth.Reflect(p, s)
+	return nil
+}
+
+// publish records the run, brings the issues, the status page and the proposals in line with it, and records the outcome.
+// A run that is not publishing takes the same steps, and they leave Gitea alone.
+func publish(ctx context.Context, p *project.Project, s *state.Session, intents commands.Intents, done *outcome) (err error) {
+	if err := recordRun(ctx, p, s, done.selection, done.results); err != nil {
+		return err
+	}
+	if done.selection.makesRun() { // again, because the run may have taken hours
+		if err := s.Sync(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	remote := fetchPage(ctx, p, s)
+	done.filing = planFiling(p, s, remote, intents.Approved)
+	if s.Publishing() {
+		if err := file(ctx, p, s, p.Gitea.Tracker.Fresh(), done.filing); err != nil {
+			return err
+		}
+	}
+	if done.pageURL, err = publishPage(ctx, p, s, remote, done.filing.plan); err != nil {
+		return err
+	}
+
+	if s.Publishing() || (s.Shared() && p.Gitea == nil) {
+		if done.growth, err = growth.Grow(ctx, p, s, intents.Scripts); err != nil {
+			return err
+		}
+	}
+	if done.growth.Changed && done.pageURL != "" { // the first page did not wait for the proofs
+		if done.pageURL, err = publishPage(ctx, p, s, remote, done.filing.plan); err != nil {
+			return err
+		}
+	}
+	return recordOutcome(ctx, p, s, done)
 }

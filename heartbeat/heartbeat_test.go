@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"qabot/heartbeat/query"
+	"qabot/heartbeat/state"
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/history"
@@ -16,7 +18,7 @@ import (
 	"qabot/wiki"
 )
 
-func (p *project) wantStatus(commit qa.Commit, want forge.State) {
+func (p *testProject) wantStatus(commit qa.Commit, want forge.State) {
 	p.t.Helper()
 	statuses := p.Statuses(commit)
 	if len(statuses) == 0 || statuses[len(statuses)-1].State != want {
@@ -28,7 +30,7 @@ func TestFromGreenToAnIssueAndBack(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, 0, giteatest.Files{workspace.InventoryFile: inventory(3) + "| TC-4 | By hand | P1 | manual | |\n"})
 	good := p.clone.Head()
-	if green := p.beat(); !green.WikiSynced || !green.RecordsPushed || green.State != Done {
+	if green := p.beat(); !green.WikiSynced || !green.RecordsPushed || green.State != qa.RunDone {
 		t.Fatalf("the first heartbeat is %+v", green)
 	}
 	p.wantStatus(good, forge.Success)
@@ -76,7 +78,7 @@ func TestFromGreenToAnIssueAndBack(t *testing.T) {
 	p.drift(failing("the widget is upside down"), "TC-3")
 	fallback := fresh.run(Request{})
 	var stored Summary
-	if err := json.Unmarshal([]byte(fresh.clone.Read(summaryFile)), &stored); err != nil {
+	if err := json.Unmarshal([]byte(fresh.clone.Read(state.SummaryFile)), &stored); err != nil {
 		t.Fatal(err)
 	}
 	if fallback.WikiSynced || stored.WikiSynced || !stored.RecordsPushed || stored.LedgerHead != fallback.LedgerHead {
@@ -116,10 +118,10 @@ func TestOnlyACleanTipPublishesAndOnlyAsThePublisher(t *testing.T) {
 	p := newProject(t, 1, giteatest.Files{"product/TC-1.sh": passing})
 	p.beat()
 	p.drift(failing("the widget is upside down"), "TC-1")
-	stays := func(p *project, request Request, why string) {
+	stays := func(p *testProject, why string) {
 		t.Helper()
 		p.proxy.Reset()
-		summary := p.run(request)
+		summary := p.run(Request{})
 		if !summary.Failed(false) || summary.RecordsPushed || summary.WikiSynced || summary.Stopped() {
 			t.Errorf("%s: the summary is %+v", why, summary)
 		}
@@ -130,17 +132,19 @@ func TestOnlyACleanTipPublishesAndOnlyAsThePublisher(t *testing.T) {
 			}
 		}
 	}
-	stays(p, Request{Offline: true}, "offline")
+	offline := *p
+	offline.offline = true
+	stays(&offline, "offline")
 	if requests := p.proxy.Requests(); len(requests) > 0 {
 		t.Errorf("an offline run asked for %v", requests)
 	}
 	other := *p
 	other.account = p.Maintainer
-	stays(&other, Request{}, "publisher")
+	stays(&other, "publisher")
 	p.clone.Write(giteatest.Files{"product/TC-1.sh": "# edited\n"})
-	stays(p, Request{}, "uncommitted changes")
+	stays(p, "uncommitted changes")
 	p.clone.Commit("Not pushed", nil)
-	stays(p, Request{}, "not the tip")
+	stays(p, "not the tip")
 
 	p.clone.Push()
 	if summary := p.beat("open_failure 1"); !summary.Cases[0].New {
@@ -157,7 +161,7 @@ func TestADryRunPrintsThePlanAndWritesNothing(t *testing.T) {
 	if len(summary.Plan) != 1 || summary.Plan[0].Done || !strings.Contains(summary.Plan[0].Title, "upside down") {
 		t.Errorf("the plan is %+v", summary.Plan)
 	}
-	past, err := ReadHistory(t.Context(), p.options(), "")
+	past, err := query.Reader{Settings: p.options()}.History(t.Context(), "")
 	if len(p.Issues())+len(p.Wiki())+len(past.Runs)+len(p.Statuses(p.clone.Head())) > 0 || err != nil {
 		t.Errorf("it left issues %v, pages %v, runs %v (%v)", p.Issues(), p.Wiki(), past.Runs, err)
 	}

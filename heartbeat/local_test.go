@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/query"
+	"qabot/heartbeat/state"
 	"qabot/internal/giteatest"
 	"qabot/internal/history"
 	"qabot/internal/qa"
@@ -19,14 +22,14 @@ import (
 // folder is a git repository in local mode. Its case TC-1 runs product.sh, and counts its runs in outside.
 type folder struct {
 	t       *testing.T
-	options Options
+	options project.Settings
 	outside string
 }
 
 func newFolder(t *testing.T, files giteatest.Files) *folder {
 	t.Helper()
 	tooltest.Need(t, "git")
-	f := &folder{t: t, options: Options{Root: t.TempDir()}, outside: t.TempDir()}
+	f := &folder{t: t, options: project.Settings{Root: t.TempDir()}, outside: t.TempDir()}
 	f.git("", "init", "--initial-branch", "main")
 	all := giteatest.Files{
 		workspace.InventoryFile: inventory(1), "product.sh": passing,
@@ -88,12 +91,11 @@ func (f *folder) beat() Summary {
 // fault is the latest one in the records.
 func (f *folder) fault() *history.Fault {
 	f.t.Helper()
-	c := newCycle(f.options, Request{})
-	defer c.close()
-	if err := c.openPast(f.t.Context()); err != nil || len(c.book.memory.Faults) == 0 {
+	memory, err := query.Reader{Settings: f.options}.Memory(f.t.Context())
+	if err != nil || len(memory.Faults) == 0 {
 		f.t.Fatalf("there is no fault: %v", err)
 	}
-	return c.book.memory.Faults[len(c.book.memory.Faults)-1]
+	return memory.Faults[len(memory.Faults)-1]
 }
 
 func (f *folder) runs() int { return strings.Count(f.read(f.outside, "runs"), "\n") }
@@ -106,22 +108,22 @@ func TestLocalModeProposesAPatchThatGitApplies(t *testing.T) {
 	f := newFolder(t, files)
 	f.beat()
 	f.commit(giteatest.Files{"broken": "cat"})
-	if summary := f.beat(); summary.Patch != patchFile || summary.Cases[0].Decision != history.AddCase {
+	if summary := f.beat(); summary.Patch != state.PatchFile || summary.Cases[0].Decision != history.AddCase {
 		t.Fatalf("the summary is %+v", summary)
 	}
-	patch := f.read(f.options.Root, patchFile)
+	patch := f.read(f.options.Root, state.PatchFile)
 	wantText(t, "the patch", patch, "已驗證。", "新增 QA-008")
-	if f.beat(); f.read(f.options.Root, patchFile) != patch {
+	if f.beat(); f.read(f.options.Root, state.PatchFile) != patch {
 		t.Error("an unchanged heartbeat changed the patch")
 	}
 
-	f.git("", "apply", patchFile)
+	f.git("", "apply", state.PatchFile)
 	if got, want := f.read(f.options.Root, workspace.InventoryFile), files[workspace.InventoryFile]+"| QA-008 | cat | P0 |\r\n"; got != want {
 		t.Errorf("the inventory is %q, want %q", got, want)
 	}
 	f.commit(nil)
 	summary := f.beat()
-	if len(summary.Cases) != 2 || summary.Cases[1].Verdict != qa.Fail || summary.Patch != "" || f.read(f.options.Root, patchFile) != "" {
+	if len(summary.Cases) != 2 || summary.Cases[1].Verdict != qa.Fail || summary.Patch != "" || f.read(f.options.Root, state.PatchFile) != "" {
 		t.Errorf("after the patch the summary is %+v", summary)
 	}
 	wantText(t, "the page", f.read(f.options.Root, summary.PageFile), "因失敗而新增的案例：**1**")
@@ -137,7 +139,7 @@ func TestATestThatCannotBeProvenUpdatesItsSuiteInstead(t *testing.T) {
 	if c := f.beat().Cases[0]; c.Decision != history.UpdateCase || c.FirstBadCommit != culprit {
 		t.Errorf("the case is %+v", c)
 	}
-	wantText(t, "the patch", f.read(f.options.Root, patchFile), "`cat` gets no case of its own: it does not get as far", "+## Failure modes")
+	wantText(t, "the patch", f.read(f.options.Root, state.PatchFile), "`cat` gets no case of its own: it does not get as far", "+## Failure modes")
 }
 
 func TestAFailureThatCameBackGetsADraft(t *testing.T) {
@@ -147,7 +149,7 @@ func TestAFailureThatCameBackGetsADraft(t *testing.T) {
 		f.commit(giteatest.Files{"product.sh": product})
 		f.beat()
 	}
-	wantText(t, "the patch", f.read(f.options.Root, patchFile), "+| TC-2 | Keep out the failure of Case number 1 | P0 | draft |", "+Positive:")
+	wantText(t, "the patch", f.read(f.options.Root, state.PatchFile), "+| TC-2 | Keep out the failure of Case number 1 | P0 | draft |", "+Positive:")
 }
 
 func TestAWorkspaceBelowTheTopOfItsRepository(t *testing.T) {
@@ -164,14 +166,14 @@ func TestAWorkspaceBelowTheTopOfItsRepository(t *testing.T) {
 	if c := f.beat().Cases[0]; c.FirstBadCommit != culprit || c.Decision != history.AddCase {
 		t.Fatalf("the case is %+v", c)
 	}
-	f.git("", "-C", top, "apply", "qa/"+patchFile)
+	f.git("", "-C", top, "apply", "qa/"+state.PatchFile)
 	wantText(t, "the README", f.read(top, "qa/TEST_CASE/TC-2/README.md"), "runs the test `cat` alone")
 }
 
 func TestHeldFailuresProposeNothing(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t, giteatest.Files{"product.sh": "exit 1\n"})
-	if summary := f.beat(); summary.State != Escalated || summary.Proposed != 0 {
+	if summary := f.beat(); summary.State != qa.RunEscalated || summary.Proposed != 0 {
 		t.Errorf("the summary is %+v", summary)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"qabot/heartbeat/project"
 	"qabot/internal/giteatest"
 	"qabot/internal/process"
 	"qabot/internal/qa"
@@ -25,12 +26,12 @@ func TestMain(m *testing.M) {
 
 const pageTitle = workspace.DefaultStatusPage
 
-// project is a repository on a real Gitea, a maintainer's clone of it, and qabot working in that clone.
+// testProject is a repository on a real Gitea, a maintainer's clone of it, and qabot working in that clone.
 //
 // Each of its cases, TC-1 and up, runs the script product/ID.sh, which stands
 // for the product. A file of that name in outside stands for the world beyond
 // git, and runs in its place.
-type project struct {
+type testProject struct {
 	*giteatest.Repo
 	t       *testing.T
 	clone   *giteatest.Clone
@@ -38,13 +39,14 @@ type project struct {
 	outside string
 	account giteatest.Account
 	ahead   time.Duration // of qabot's clock
+	offline bool
 }
 
 // newProject pushes a workspace whose cases all pass. files are added to it, or replace its own.
-func newProject(t *testing.T, cases int, files giteatest.Files) *project {
+func newProject(t *testing.T, cases int, files giteatest.Files) *testProject {
 	t.Helper()
 	repo := giteatest.NewRepo(t)
-	p := &project{Repo: repo, t: t, clone: repo.Clone(), proxy: repo.Proxy(), outside: t.TempDir(), account: repo.Bot}
+	p := &testProject{Repo: repo, t: t, clone: repo.Clone(), proxy: repo.Proxy(), outside: t.TempDir(), account: repo.Bot}
 	p.setPulls(false) // a pull request would take the next issue's number
 	all := giteatest.Files{
 		workspace.InventoryFile: inventory(cases),
@@ -64,7 +66,7 @@ echo fine
 	return p
 }
 
-func (p *project) setPulls(on bool) {
+func (p *testProject) setPulls(on bool) {
 	p.Do("PATCH", "", giteatest.Fields{"has_pull_requests": on}, nil)
 }
 
@@ -82,12 +84,12 @@ func failing(message string) string { return "echo '" + message + "' >&2; exit 1
 const passing = "echo fine\n"
 
 // push changes what a case does, in a commit.
-func (p *project) push(id, script string) qa.Commit {
+func (p *testProject) push(id, script string) qa.Commit {
 	return p.clone.Publish("Change what "+id+" tests", giteatest.Files{"product/" + id + ".sh": script})
 }
 
 // drift changes what cases do, with no commit. An empty script hands them back to the product.
-func (p *project) drift(script string, ids ...string) {
+func (p *testProject) drift(script string, ids ...string) {
 	p.t.Helper()
 	for _, id := range ids {
 		path := filepath.Join(p.outside, id+".sh")
@@ -102,20 +104,20 @@ func (p *project) drift(script string, ids ...string) {
 }
 
 // elsewhere is the same project as another machine has it. flags go to git clone.
-func (p *project) elsewhere(flags ...string) *project {
+func (p *testProject) elsewhere(flags ...string) *testProject {
 	other := *p
 	other.clone = p.Clone(flags...)
 	return &other
 }
 
-func (p *project) options() Options {
-	return Options{
-		Root: p.clone.Dir, Gitea: giteatest.Client(p.t, p.proxy.URL, p.account), Token: p.account.Token,
-		Masker: redact.New(p.account.Token), Now: func() time.Time { return time.Now().Add(p.ahead) },
+func (p *testProject) options() project.Settings {
+	return project.Settings{
+		Root: p.clone.Dir, Client: giteatest.Client(p.t, p.proxy.URL, p.account), Token: p.account.Token, Offline: p.offline,
+		Masker: redact.New(p.account.Token), Clock: func() time.Time { return time.Now().Add(p.ahead) },
 	}
 }
 
-func (p *project) run(request Request) Summary {
+func (p *testProject) run(request Request) Summary {
 	p.t.Helper()
 	summary, err := Run(p.t.Context(), p.options(), request)
 	if err != nil {
@@ -125,14 +127,14 @@ func (p *project) run(request Request) Summary {
 }
 
 // beat is a scheduled heartbeat that must publish, and make exactly these writes to issues, as "fixed 1".
-func (p *project) beat(writes ...string) Summary {
+func (p *testProject) beat(writes ...string) Summary {
 	p.t.Helper()
 	return p.expect(p.run(Request{}), writes...)
 }
 
-func (p *project) expect(summary Summary, writes ...string) Summary {
+func (p *testProject) expect(summary Summary, writes ...string) Summary {
 	p.t.Helper()
-	if summary.Stopped() || summary.Unpushed {
+	if summary.Stopped() || summary.Unpublished {
 		p.t.Fatalf("the cycle is %s: %v %q", summary.State, summary.Findings, summary.Notes)
 	}
 	var done []string
@@ -147,10 +149,10 @@ func (p *project) expect(summary Summary, writes ...string) Summary {
 	return summary
 }
 
-func (p *project) page() string { return p.Wiki()[pageTitle] }
+func (p *testProject) page() string { return p.Wiki()[pageTitle] }
 
 // lastComment is the text of an issue's latest comment.
-func (p *project) lastComment(number qa.IssueNumber) string {
+func (p *testProject) lastComment(number qa.IssueNumber) string {
 	p.t.Helper()
 	comments := p.Comments(number)
 	if len(comments) == 0 {
@@ -160,7 +162,7 @@ func (p *project) lastComment(number qa.IssueNumber) string {
 }
 
 // openIssues lists the open issues' numbers.
-func (p *project) openIssues() []qa.IssueNumber {
+func (p *testProject) openIssues() []qa.IssueNumber {
 	open := map[qa.IssueNumber]bool{}
 	for _, issue := range p.Issues() {
 		if !issue.Closed && !issue.Pull {
@@ -171,7 +173,7 @@ func (p *project) openIssues() []qa.IssueNumber {
 }
 
 // verify demands that the records and the work tree's view of them are whole.
-func (p *project) verify() {
+func (p *testProject) verify() {
 	p.t.Helper()
 	store, err := records.Open(p.clone.Dir, records.Options{})
 	if err != nil {

@@ -5,66 +5,53 @@ import (
 	"errors"
 	"slices"
 
-	"qabot/internal/forge"
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
 	"qabot/internal/qa"
-	"qabot/internal/records"
+	"qabot/templates"
 )
 
-// stop ends a cycle at the pre-flight or the abort gate. It keeps what it can, and publishes only an error status.
-func (c *cycle) stop(ctx context.Context, cause error) {
+// stop ends a heartbeat at the pre-flight or the abort gate. It keeps what it can, and
+// publishes only an error status. s is nil if the records were never opened.
+func stop(ctx context.Context, p *project.Project, s *state.Session, request Request, done *outcome, cause error) {
+	done.stopped, done.busy = qa.RunAborted, errors.Is(cause, project.ErrBusy)
 	switch {
-	case errors.Is(cause, errPreflight):
-		c.summary.State = Blocked
+	case errors.Is(cause, project.ErrBlocked):
+		done.stopped = qa.RunBlocked
 	case ctx.Err() != nil:
-		c.summary.State = Aborted
-		c.found(&qa.Finding{Problem: "the heartbeat was interrupted", Mend: "the next one finishes its work"})
+		p.Notices.Add(templates.Finding("interrupted", nil))
 	default:
-		c.summary.State = Aborted
-		c.found(cause)
+		p.Notices.Add(cause)
 	}
-	if c.request.DryRun {
+	if request.DryRun || done.busy {
 		return
 	}
-	marks := c.marksCommit() // before the scene moves the book to the private chain
-	if c.book != nil && !c.summary.Busy {
-		if err := c.keepScene(); err != nil {
-			c.notef("What the run had found could not be kept: %v", err)
+	// This is asked first, as saving a partial run moves the session to the private chain.
+	owesStatus := !request.isPartial() && p.Gitea != nil && !p.Dirty() && p.Tree.Head == p.Gitea.Tip && (s == nil || s.Shared())
+	if s != nil {
+		if err := savePartialRun(p, s, done); err != nil {
+			p.Notices.Note("partial_run_lost", templates.Values{"Err": err})
 		}
 	}
-	if ctx.Err() == nil && marks {
-		first := max(0, slices.IndexFunc(c.summary.Findings, func(f qa.Finding) bool { return !f.Warning }))
-		description := "Stopped: " + c.summary.Findings[first].Problem
-		// If Gitea is what stopped the cycle this fails too, and the findings already say why.
-		_ = c.gitea.code.EnsureStatus(ctx, c.checkout.Head, forge.Status{Context: statusContext, State: forge.Errored, Description: description})
+	if owesStatus && ctx.Err() == nil {
+		findings := p.Notices.Findings
+		first := findings[max(0, slices.IndexFunc(findings, func(f qa.Finding) bool { return !f.Warning }))]
+		// If Gitea is what stopped the run this fails too, and the findings already say why.
+		_ = p.Gitea.Code.EnsureStatus(ctx, p.Tree.Head, stoppedStatus(p.Text, first.Problem))
 	}
 }
 
-// keepScene saves the evidence of the cases that finished, and shows the work tree how things stand.
-func (c *cycle) keepScene() error {
-	if recorded := c.summary.LedgerHead != ""; recorded {
-		page, err := c.pageFile()
-		return errors.Join(err, c.writeView(page))
+// savePartialRun keeps the evidence of the cases that finished, and shows in the work tree how things stand.
+func savePartialRun(p *project.Project, s *state.Session, done *outcome) error {
+	if recorded := s.Head != ""; recorded {
+		page, err := done.pageFiles(p, s)
+		return errors.Join(err, writeViewWith(s, done.summary(p, s), page))
 	}
-	evidence := c.evidence()
-	if len(evidence) == 0 {
-		return c.writeView(nil)
+	if evidence, tally := evidenceOf(done.results, nil); len(evidence) > 0 {
+		done.remembered = false
+		if err := s.Partial().SaveAborted(evidence, tally); err != nil {
+			return err
+		}
 	}
-	c.book.edits, c.book.anomalies = nil, nil // half a run must not count
-	c.run.Seq = 0
-	if err := c.book.open(false); err != nil {
-		return err
-	}
-	change := records.Change{Kind: kindAbort, RunID: c.id, Time: c.Now().UTC(), Message: "Aborted run at " + c.revisionName(), Evidence: evidence}
-	if _, err := c.book.append(change, c.entryNote(kindAbort)); err != nil {
-		return err
-	}
-	c.endRun()
-	return c.writeView(nil)
-}
-
-// marksCommit reports whether the cycle would have posted a status had it gone well.
-func (c *cycle) marksCommit() bool {
-	whole := len(c.request.Cases) == 0 && (c.request.Scope == Due || c.request.Scope == All)
-	return whole && !c.summary.Busy && c.gitea != nil && !c.dirty() && c.checkout.Head == c.gitea.tip &&
-		(c.book == nil || c.book.shared)
+	return writeViewWith(s, done.summary(p, s), map[string][]byte{})
 }

@@ -6,58 +6,51 @@ import (
 	"slices"
 	"strconv"
 
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/roles"
+	"qabot/heartbeat/state"
 	"qabot/internal/history"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
-// triage folds the results into the memory, which sorts the failures into faults.
-func (c *cycle) triage(ctx context.Context) error {
-	if c.publishing {
-		me := c.gitea.me
-		c.book.edit(func(m *history.Memory) {
-			if m.Publisher.ID == 0 || m.Publisher.ID == me.ID {
-				m.Publisher = me
-			}
-		})
-	}
-	if !c.runs {
-		c.bisect(ctx)
-		return nil
-	}
+// claimRecords names the account as the records' publisher, unless they have another.
+func claimRecords(s *state.Session, me qa.User) {
+	s.Edit(func(m *history.Memory) {
+		if m.Publisher.ID == 0 || m.Publisher.ID == me.ID {
+			m.Publisher = me
+		}
+	})
+}
+
+// remember adds the results to the memory, which sorts the failures into faults.
+func remember(ctx context.Context, p *project.Project, s *state.Session, results []qa.Result, partial bool) {
 	run := history.Run{
-		ID: c.id, Time: c.began, Commit: c.checkout.Head, CommitTime: c.checkout.Time.UTC(),
-		Mentions: c.mentions(ctx), Dirty: c.dirty(), Named: c.named,
+		ID: s.ID, Time: s.Began, Commit: p.Tree.Head, CommitTime: p.Tree.Time.UTC(), Mentions: mentions(ctx, p, s), Dirty: p.Dirty(), Named: partial,
 	}
 	news := history.News{
-		Inventory: c.space.Cases, Results: c.results, Threads: c.book.snapshot.Threads, RunnerOf: c.runnerOf,
-		Untold: c.book.shared && c.book.interrupted(),
+		Inventory: p.Workspace.Cases, Results: results, Threads: s.Snapshot().Threads, RunnerOf: p.RunnerOf,
+		Untold: s.Shared() && s.LastRunUnfinished(),
 	}
-	c.book.edit(func(m *history.Memory) {
-		m.Apply(run, news)
-		c.run = m.LastRun()
-	})
-	c.bisect(ctx)
-	c.guess(ctx)
-	c.reflect()
-	return nil
+	s.Edit(func(m *history.Memory) { m.Apply(run, news) })
 }
 
 var issueReference = regexp.MustCompile(`#(\d{1,9})\b`)
 
-// mentions lists the issues that the commit's message refers to. Only a closed issue's fate depends on them.
-func (c *cycle) mentions(ctx context.Context) []qa.IssueNumber {
-	closed := func(f *history.Fault) bool { return f.Active() && c.book.snapshot.Threads[f.Issue].Closed }
-	if !c.publishing || !slices.ContainsFunc(c.book.memory.Faults, closed) {
+// mentions lists the issues that the commit's message refers to. They matter only to a closed issue whose fault stands.
+func mentions(ctx context.Context, p *project.Project, s *state.Session) []qa.IssueNumber {
+	closed := func(f *history.Fault) bool { return f.Active() && s.Snapshot().Threads[f.Issue].Closed }
+	if !s.Publishing() || !slices.ContainsFunc(s.Memory().Faults, closed) {
 		return nil
 	}
 	var info source.Info
-	repo, err := c.commits()
+	repo, err := p.Source()
 	if err == nil {
-		info, err = repo.Info(ctx, c.checkout.Head)
+		info, err = repo.Info(ctx, p.Tree.Head)
 	}
 	if err != nil {
-		c.notef("The commit's message cannot be read: %v", err)
+		p.Notices.Note("message_unreadable", templates.Values{"Err": err})
 	}
 	const most = 20
 	var numbers []qa.IssueNumber
@@ -68,35 +61,13 @@ func (c *cycle) mentions(ctx context.Context) []qa.IssueNumber {
 	return numbers
 }
 
-// newFaults lists the faults that began, or came back, in this run.
-func (c *cycle) newFaults() []*history.Fault {
-	return slices.DeleteFunc(slices.Clone(c.book.memory.Faults), func(f *history.Fault) bool {
-		return f.Since.Run != c.id || !f.Active()
-	})
-}
-
-// editFault changes a fault, if the memory that it is applied to still has this episode of it.
-func (c *cycle) editFault(fault *history.Fault, change func(*history.Fault)) {
-	key, since := fault.Key, fault.Since.Run
-	c.book.edit(func(m *history.Memory) {
-		if fault := m.Fault(key); fault != nil && fault.Since.Run == since {
-			change(fault)
+// suggestClasses keeps what the agent, if there is one, makes of the new failures that explain nothing.
+func suggestClasses(ctx context.Context, p *project.Project, s *state.Session) {
+	faults := s.NewFaults()
+	suggestions := roles.SuggestClasses(ctx, p, faults)
+	for _, fault := range faults {
+		if suggestion, made := suggestions[fault.Key]; made {
+			s.EditFault(fault, func(f *history.Fault) { f.Hunch = new(suggestion) })
 		}
-	})
-}
-
-// verdictOf is a result's verdict in the light of the past, which can show a pass to be flaky.
-func (c *cycle) verdictOf(result qa.Result) qa.Verdict {
-	if c.run.Seq == 0 {
-		return result.Verdict
 	}
-	return c.book.memory.Cases[result.Case].Verdict()
-}
-
-func (c *cycle) verdicts() map[qa.Verdict]int {
-	counts := map[qa.Verdict]int{}
-	for _, result := range c.results {
-		counts[c.verdictOf(result)]++
-	}
-	return counts
 }

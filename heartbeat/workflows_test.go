@@ -47,7 +47,7 @@ func testsGreeter(call workflowtest.Call) workflowtest.Turn {
 	}[call.Role]
 }
 
-func (p *project) runWithAgent(ctx context.Context, agent *workflowtest.Agent, request Request) Summary {
+func (p *testProject) runWithAgent(ctx context.Context, agent *workflowtest.Agent, request Request) Summary {
 	p.t.Helper()
 	options := p.options()
 	options.Agents = agent.Team()
@@ -125,7 +125,7 @@ func TestTestsCommandPausesAndThenOpensAPullRequest(t *testing.T) {
 	}
 }
 
-func TestAnAgentsHunchIsShownButDecidesNothing(t *testing.T) {
+func TestAnAgentsSuggestedClassIsShownButDecidesNothing(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, 2, nil)
 	agent := workflowtest.NewAgent(t, func(call workflowtest.Call) workflowtest.Turn {

@@ -4,10 +4,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"qabot/heartbeat"
+	"qabot/heartbeat/commands"
+	"qabot/internal/qa"
 )
 
 func (a *app) approveCommand() *cobra.Command {
-	return a.answerCommand(heartbeat.Approve, "Approved", &cobra.Command{
+	return a.answerCommand(commands.Approve, "Approved", &cobra.Command{
 		Use:   "approve",
 		Short: "Let the held writes go ahead",
 		Long: `Answers an escalation: the writes that the last heartbeat held back are made
@@ -17,7 +19,7 @@ now. The approval covers those and no others. "qabot status" lists them.`,
 }
 
 func (a *app) rejectCommand() *cobra.Command {
-	return a.answerCommand(heartbeat.Reject, "Rejected", &cobra.Command{
+	return a.answerCommand(commands.Reject, "Rejected", &cobra.Command{
 		Use:   "reject",
 		Short: "Drop the held writes",
 		Long: `Answers an escalation: the writes that the last heartbeat held back are dropped,
@@ -26,10 +28,10 @@ and not asked about again. The failures stay on the status page.`,
 	})
 }
 
-func (a *app) answerCommand(answer heartbeat.Answer, said string, cmd *cobra.Command) *cobra.Command {
+func (a *app) answerCommand(answer commands.Answer, said string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		summary, err := a.runCycle(cmd, heartbeat.Request{Scope: heartbeat.None, Answer: answer})
+		summary, err := a.runHeartbeat(cmd.Context(), heartbeat.Request{Scope: heartbeat.None, Answer: answer}, false)
 		if err != nil {
 			return err
 		}
@@ -38,7 +40,7 @@ func (a *app) answerCommand(answer heartbeat.Answer, said string, cmd *cobra.Com
 		case a.json:
 			err = a.printJSON(struct {
 				Format   int               `json:"format"`
-				State    heartbeat.State   `json:"state"`
+				State    qa.RunState       `json:"state"`
 				Answered int               `json:"answered"`
 				Plan     []heartbeat.Write `json:"plan,omitempty"`
 				Held     []string          `json:"held,omitempty"`
@@ -50,7 +52,7 @@ func (a *app) answerCommand(answer heartbeat.Answer, said string, cmd *cobra.Com
 			a.printf("%s %s.\n", said, count(summary.Answered, "held write"))
 			a.printPlan(summary, false)
 		}
-		if err == nil && (summary.Stopped() || summary.Unpushed) {
+		if err == nil && (summary.Stopped() || summary.Unpublished) {
 			return exitStopped
 		}
 		return err

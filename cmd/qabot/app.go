@@ -14,7 +14,8 @@ type app struct {
 	dir    string
 	json   bool
 
-	printedJSON bool
+	printedJSON  bool
+	readSettings func() (settings, error)
 }
 
 // printJSON writes the one document that --json promises.

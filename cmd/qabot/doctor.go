@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/doctor"
+	"qabot/heartbeat/project"
 	"qabot/internal/qa"
 )
 
@@ -24,17 +25,17 @@ one of the repository's admins, and QABOT_WEBHOOK_SECRET.`,
   qabot doctor --webhook https://qabot.example.com/webhook`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.heartbeatOptions()
+			settings, err := a.settingsWithAgents()
 			if err != nil {
 				return err
 			}
 			var notes []string
 			if cmd.Flags().Changed("webhook") {
-				if notes, err = a.installHook(cmd.Context(), options, webhook); err != nil {
+				if notes, err = a.installHook(cmd.Context(), settings, webhook); err != nil {
 					return err
 				}
 			}
-			checkup, err := heartbeat.Doctor(cmd.Context(), options)
+			checkup, err := doctor.Check(cmd.Context(), settings)
 			if err != nil {
 				return err
 			}
@@ -54,20 +55,20 @@ one of the repository's admins, and QABOT_WEBHOOK_SECRET.`,
 	return cmd
 }
 
-func (a *app) installHook(ctx context.Context, options heartbeat.Options, address string) ([]string, error) {
+func (a *app) installHook(ctx context.Context, settings project.Settings, address string) ([]string, error) {
 	s, err := a.settings()
 	switch {
 	case err != nil:
 		return nil, err
-	case options.Gitea == nil:
+	case settings.Client == nil:
 		return nil, &qa.InputError{File: "--webhook", Cause: "local mode has no webhooks; set QABOT_GITEA_URL and QABOT_TOKEN"}
 	case s.webhookSecret == "":
 		return nil, &qa.InputError{File: "QABOT_WEBHOOK_SECRET", Cause: `unset; set it to the secret that "qabot serve" will have`}
 	}
-	return heartbeat.InstallHook(ctx, options, address, s.webhookSecret)
+	return doctor.InstallHook(ctx, settings, address, s.webhookSecret)
 }
 
-func (a *app) printCheckup(checkup heartbeat.Checkup) {
+func (a *app) printCheckup(checkup doctor.Checkup) {
 	a.printNotes(checkup.Notes)
 	for _, finding := range checkup.Findings {
 		a.printf("%s", describeFinding(finding))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/records"
 )
 
 // writtenEvidence is what "qabot evidence" prints.
@@ -44,7 +42,11 @@ is looked for on Gitea.`,
 		Example: "  qabot evidence TC-002 --out /tmp/tc-002",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			found, err := a.findEvidence(cmd.Context(), qa.RunID(run), qa.CaseID(args[0]))
+			reader, err := a.reader()
+			if err != nil {
+				return err
+			}
+			found, err := reader.Evidence(cmd.Context(), qa.RunID(run), qa.CaseID(args[0]))
 			if err != nil {
 				return err
 			}
@@ -68,30 +70,6 @@ is looked for on Gitea.`,
 	cmd.Flags().StringVar(&out, "out", "", "write into `DIR`")
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
-}
-
-func (a *app) findEvidence(ctx context.Context, run qa.RunID, id qa.CaseID) (records.Found, error) {
-	store, err := a.openRecords(false)
-	if err != nil {
-		return records.Found{}, err
-	}
-	defer store.Close()
-	found, err := store.Evidence(run, id)
-	if errors.Is(err, records.ErrNoEvidence) {
-		if err := a.fetchRecords(ctx); err != nil {
-			return found, err
-		}
-		found, err = store.Evidence(run, id)
-	}
-	switch {
-	case errors.Is(err, records.ErrPruned):
-		err = &qa.InputError{Cause: fmt.Sprintf("the evidence of %s in run %q was pruned; .qa/ledger.jsonl says why", found.Case, found.Entry.RunID)}
-	case errors.Is(err, records.ErrNoEvidence) && run != "":
-		err = &qa.InputError{Cause: fmt.Sprintf(`no run %q has evidence of %q; "qabot history %s" lists its runs`, run, id, id)}
-	case errors.Is(err, records.ErrNoEvidence):
-		err = &qa.InputError{Cause: fmt.Sprintf(`no heartbeat has recorded evidence of %q; "qabot list" shows the cases`, id)}
-	}
-	return found, err
 }
 
 // writeEvidence refuses a folder that has files, as two runs' evidence must never mix.

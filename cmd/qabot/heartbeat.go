@@ -1,24 +1,21 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"qabot/heartbeat"
-	"qabot/internal/forge"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/redact"
-	"qabot/runners/workflow/agent"
 )
 
 func (a *app) heartbeatCommand() *cobra.Command {
 	var (
-		request heartbeat.Request
-		all     bool
-		failOn  string
+		request      heartbeat.Request
+		all, offline bool
+		failOn       string
 	)
 	cmd := &cobra.Command{
 		Use:   "heartbeat [CASE...]",
@@ -30,7 +27,8 @@ Only a clean tree at the tip of the default branch publishes. Any other run
 says why, and keeps its records on this machine.
 
 Exit code: 0 all is well; 1 a case failed; 2 bad input; 3 the work was stopped,
-a case was blocked, nothing ran, or the records could not be pushed.`,
+a case was blocked, nothing ran, the records could not be pushed, or untracked
+files kept the run from publishing.`,
 		Example: `  qabot heartbeat
   qabot heartbeat TC-001 TC-002
   qabot heartbeat --all --dry-run`,
@@ -46,7 +44,7 @@ a case was blocked, nothing ran, or the records could not be pushed.`,
 				request.Scope = heartbeat.All
 			}
 			request.Cases = cases
-			summary, err := a.runCycle(cmd, request)
+			summary, err := a.runHeartbeat(cmd.Context(), request, offline)
 			if err != nil {
 				return err
 			}
@@ -60,7 +58,7 @@ a case was blocked, nothing ran, or the records could not be pushed.`,
 	flags.BoolVar(&all, "all", false, "run every case that can run, whatever the window")
 	flags.IntVar(&request.Jobs, "jobs", 0, "run `N` cases at once (default: the number of cores)")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "run the cases and print the plan, but record and publish nothing")
-	flags.BoolVar(&request.Offline, "offline", false, "do not talk to Gitea; the run stays on this machine")
+	flags.BoolVar(&offline, "offline", false, "do not talk to Gitea; the run stays on this machine")
 	flags.StringVar(&failOn, "fail-on", "any", "exit 1 for `any|new` failures")
 	return cmd
 }
@@ -77,29 +75,13 @@ func heartbeatExit(summary heartbeat.Summary, onlyNew bool) error {
 	return nil
 }
 
-// heartbeatOptions wires the operator's settings to the workspace.
-func (a *app) heartbeatOptions() (heartbeat.Options, error) {
-	s, err := a.settings()
-	options := heartbeat.Options{
-		Root: a.dir, Token: s.token, Masker: redact.New(s.secrets()...),
-		SigningKey: s.signingKey, TrustedKeys: s.trustedKeys, Workers: s.workers(),
-	}
-	if err == nil {
-		options.Agents, err = agent.ReadTeam(os.Environ(), nil)
-	}
-	if err == nil && s.giteaURL != "" {
-		options.Gitea, err = forge.New(forge.Options{URL: s.giteaURL, Token: s.token})
-	}
-	return options, err
-}
-
-func (a *app) runCycle(cmd *cobra.Command, request heartbeat.Request) (heartbeat.Summary, error) {
-	options, err := a.heartbeatOptions()
+func (a *app) runHeartbeat(ctx context.Context, request heartbeat.Request, offline bool) (heartbeat.Summary, error) {
+	settings, err := a.settingsWithAgents()
 	if err != nil {
 		return heartbeat.Summary{}, err
 	}
-	options.Progress = a.stderr
-	return heartbeat.Run(cmd.Context(), options, request)
+	settings.Progress, settings.Offline = a.stderr, offline
+	return heartbeat.Run(ctx, settings, request)
 }
 
 func (a *app) printNotes(notes []string) {

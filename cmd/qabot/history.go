@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/query"
 	"qabot/internal/markdown"
 	"qabot/templates"
 )
@@ -20,11 +20,11 @@ case's verdict in each run, and the tests within it that failed lately.
 		Example: "  qabot history\n  qabot history TC-001",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := a.heartbeatOptions()
+			reader, err := a.reader()
 			if err != nil {
 				return err
 			}
-			past, err := heartbeat.ReadHistory(cmd.Context(), options, strings.Join(args, ""))
+			past, err := reader.History(cmd.Context(), strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
@@ -38,14 +38,14 @@ case's verdict in each run, and the tests within it that failed lately.
 	}
 }
 
-func (a *app) printHistory(past heartbeat.History) {
+func (a *app) printHistory(past query.History) {
 	if len(past.Runs) == 0 {
 		a.printf("No run is on record; try \"qabot heartbeat\".\n")
 		return
 	}
 	rows := [][]string{{"RUN", "TIME", "COMMIT", "STATE", "RESULT"}}
 	for _, run := range past.Runs {
-		state, result := string(run.State), run.Tally()
+		state, result := string(run.State), run.Verdicts.String()
 		if run.Local {
 			state += " (local)"
 		}

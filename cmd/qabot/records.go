@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qabot/heartbeat/state"
 	"qabot/internal/qa"
 	"qabot/internal/records"
 	"qabot/internal/redact"
 	"qabot/internal/workspace"
 	"qabot/runners"
+	"qabot/templates"
 )
 
 // maxReason is a paragraph. Every reason stays in the ledger for ever.
@@ -108,7 +110,16 @@ func ago(now time.Time, age string) (time.Time, error) {
 
 // withRecords changes the records while no heartbeat runs.
 func (a *app) withRecords(online bool, change func(*records.Store) error) error {
-	store, err := a.openRecords(online)
+	settings, err := a.projectSettings()
+	if err != nil {
+		return err
+	}
+	config, err := workspace.LoadConfig(a.dir)
+	if err != nil {
+		return err
+	}
+	settings.Offline = !online
+	store, err := state.OpenStore(settings, config)
 	if err != nil {
 		return err
 	}
@@ -119,7 +130,7 @@ func (a *app) withRecords(online bool, change func(*records.Store) error) error 
 	}
 	defer unlock()
 	if err = change(store); errors.Is(err, records.ErrLostRace) {
-		return &qa.Finding{Problem: "another machine pushed records meanwhile, and nothing was changed", Mend: "run this again"}
+		return templates.Finding("records_moved", nil)
 	}
 	return err
 }
@@ -129,7 +140,7 @@ func (a *app) prune(ctx context.Context, store *records.Store, prune records.Pru
 	if err != nil {
 		return err
 	}
-	prune.Forget = forgetOutput(config)
+	prune.Forget = state.ForgetOutput(config)
 	pruned, err := store.Prune(ctx, prune)
 	if err != nil {
 		return err
@@ -141,7 +152,7 @@ func (a *app) prune(ctx context.Context, store *records.Store, prune records.Pru
 		return &qa.InputError{Cause: `no recorded evidence matches, so nothing was pruned; "qabot history" lists the runs`}
 	}
 	if prune.Run != "" || prune.Case != "" {
-		if err := forgetProposals(a.dir); err != nil {
+		if err := state.ForgetProposals(a.dir); err != nil {
 			return err
 		}
 	}
@@ -192,7 +203,7 @@ issues that the last one opened.`,
 }
 
 func (a *app) reset(ctx context.Context, store *records.Store, reason string) error {
-	restart, err := store.Reset(ctx, reason, time.Now(), handOver)
+	restart, err := store.Reset(ctx, reason, time.Now(), state.HandOver)
 	if err != nil {
 		return err
 	}

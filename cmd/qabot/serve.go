@@ -84,12 +84,12 @@ func (a *app) serveOptions(options bot.Options) (bot.Options, error) {
 	case len(options.Repos) == 0:
 		return options, &qa.InputError{File: "--repo", Cause: "empty; write OWNER/NAME"}
 	}
-	options.Data, options.Secret, options.PassEnv = a.path(options.Data), s.webhookSecret, s.passEnv
+	options.Data, options.Secret = a.path(options.Data), s.webhookSecret
 	options.Gitea = forge.Options{URL: s.giteaURL, Token: s.token}
 	options.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 	if a.json {
 		options.Log = slog.New(slog.NewJSONHandler(a.stderr, nil))
 	}
-	options.Heartbeat, err = a.heartbeatOptions()
+	options.Project, err = a.settingsWithAgents()
 	return options, err
 }

@@ -5,10 +5,15 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"unicode"
 
+	"qabot/heartbeat/project"
+	"qabot/internal/forge"
 	"qabot/internal/qa"
+	"qabot/internal/redact"
 	"qabot/runners/remote"
+	"qabot/runners/workflow/agent"
 )
 
 // settings are the operator's. They come from the environment and never from
@@ -23,7 +28,37 @@ type settings struct {
 	temporal      remote.Server
 }
 
+// projectSettings are what every command gives to the packages of the heartbeat.
+func (a *app) projectSettings() (project.Settings, error) {
+	s, err := a.settings()
+	settings := project.Settings{
+		Root: a.dir, Token: s.token, Masker: redact.New(s.secrets()...), SigningKey: s.signingKey, TrustedKeys: s.trustedKeys,
+		PassEnv: s.passEnv, DialWorkers: s.workers(),
+	}
+	if err == nil && s.giteaURL != "" {
+		settings.Client, err = forge.New(forge.Options{URL: s.giteaURL, Token: s.token})
+	}
+	return settings, err
+}
+
+// settingsWithAgents is projectSettings for a command in which agents may play. flags are its --agent values.
+func (a *app) settingsWithAgents(flags ...string) (project.Settings, error) {
+	settings, err := a.projectSettings()
+	if err == nil {
+		settings.Agents, err = agent.ReadTeam(os.Environ(), flags)
+	}
+	return settings, err
+}
+
+// settings reads the environment, on first use.
 func (a *app) settings() (settings, error) {
+	if a.readSettings == nil {
+		a.readSettings = sync.OnceValues(readSettings)
+	}
+	return a.readSettings()
+}
+
+func readSettings() (settings, error) {
 	s := settings{
 		giteaURL: strings.TrimRight(strings.TrimSpace(os.Getenv("QABOT_GITEA_URL")), "/"),
 		passEnv: strings.FieldsFunc(os.Getenv("QABOT_PASS_ENV"), func(r rune) bool {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/query"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/templates"
@@ -22,11 +22,11 @@ LAST 10 is oldest first: . pass, F fail, ~ flaky, B blocked, s skipped.`,
 		Example: "  qabot status\n  qabot status --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.heartbeatOptions()
+			reader, err := a.reader()
 			if err != nil {
 				return err
 			}
-			status, err := heartbeat.ReadStatus(cmd.Context(), options)
+			status, err := reader.Status(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ LAST 10 is oldest first: . pass, F fail, ~ flaky, B blocked, s skipped.`,
 	}
 }
 
-func (a *app) printStatus(status heartbeat.Status) {
+func (a *app) printStatus(status query.Status) {
 	if status.RunID == "" {
 		a.printf("Nothing has run yet; try \"qabot heartbeat\".\n\n")
 	} else {

@@ -17,7 +17,7 @@ func (a *app) printSummary(summary heartbeat.Summary, dryRun bool) error {
 	if a.json {
 		return a.printJSON(summary)
 	}
-	if summary.State == heartbeat.Blocked {
+	if summary.State == qa.RunBlocked {
 		a.printf("blocked: nothing was run\n")
 		return nil
 	}

@@ -15,11 +15,11 @@ nothing. Every heartbeat begins with this.`,
 		Example: "  qabot sync",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.heartbeatOptions()
+			settings, err := a.projectSettings()
 			if err != nil {
 				return err
 			}
-			mirrored, err := heartbeat.Sync(cmd.Context(), options)
+			mirrored, err := heartbeat.Sync(cmd.Context(), settings)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -41,26 +40,13 @@ It works offline. Only a clone that has no records yet fetches them first.`,
 }
 
 func (a *app) verify(ctx context.Context, expectHead string) error {
-	store, err := a.openRecords(false)
+	reader, err := a.reader()
 	if err != nil {
 		return err
 	}
-	defer store.Close()
-	report, err := store.Verify(ctx, expectHead)
-	unreadable := slices.ContainsFunc(report.Problems, func(p records.Problem) bool { return p.Fault == records.Unreadable })
-	if err == nil && len(report.Chains) == 0 && !unreadable {
-		if err = a.fetchRecords(ctx); errors.Is(err, records.ErrRewritten) {
-			report.Problems = append(report.Problems, records.Problem{Where: "remote", Path: "ledger", Fault: records.Untrusted, Detail: err.Error()})
-			err = nil
-		} else if err == nil {
-			report, err = store.Verify(ctx, expectHead)
-		}
-	}
+	report, err := reader.Verify(ctx, expectHead)
 	if err != nil {
 		return err
-	}
-	if len(report.Chains) == 0 && len(report.Problems) == 0 {
-		return &qa.Finding{Problem: "there are no records to verify", Mend: `run "qabot heartbeat" first`}
 	}
 	if a.json {
 		err = a.printJSON(struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qabot/heartbeat"
+	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
 	"qabot/internal/redact"
@@ -115,8 +115,8 @@ func readTemporal() (server remote.Server, err error) {
 	return server, server.Check()
 }
 
-// workers is heartbeat.Options.Workers, which is nil on one machine.
-func (s settings) workers() heartbeat.Dialer {
+// workers is project.Settings.DialWorkers, which is nil on one machine.
+func (s settings) workers() project.Dialer {
 	if s.temporal.Address == "" {
 		return nil
 	}

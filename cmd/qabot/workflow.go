@@ -3,23 +3,17 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"qabot/internal/forge"
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
-	"qabot/internal/records"
-	"qabot/internal/redact"
-	"qabot/internal/source"
-	"qabot/internal/workspace"
 	"qabot/runners/workflow"
-	"qabot/runners/workflow/agent"
 	"qabot/runners/workflow/blind"
 	"qabot/runners/workflow/correct"
 	"qabot/runners/workflow/propagate"
@@ -126,70 +120,30 @@ func (a *app) startWorkflow(cmd *cobra.Command, flags *engineFlags, w workflow.W
 }
 
 func (a *app) workflowOptions(flags *engineFlags) (workflow.Options, error) {
-	options := workflow.Options{Staged: flags.isolation == "staged", Yes: flags.yes, Progress: a.stderr, Records: a.lendRecords, Ask: a.asker()}
-	if flags.isolation != "landlock" && !options.Staged {
-		return options, &qa.InputError{File: "--isolation", Cause: fmt.Sprintf("%q is not known; write landlock or staged", flags.isolation)}
+	if flags.isolation != "landlock" && flags.isolation != "staged" {
+		return workflow.Options{}, &qa.InputError{File: "--isolation", Cause: fmt.Sprintf("%q is not known; write landlock or staged", flags.isolation)}
 	}
-	s, err := a.settings()
+	settings, err := a.settingsWithAgents(flags.agents...)
 	if err != nil {
-		return options, err
+		return workflow.Options{}, err
 	}
-	options.Masker, options.PassEnv = redact.New(s.secrets()...), s.passEnv
-	if options.Agents, err = agent.ReadTeam(os.Environ(), flags.agents); err != nil {
-		return options, err
+	settings.Progress = a.stderr
+	p, err := project.Read(settings)
+	defer p.Close()
+	if err != nil {
+		return workflow.Options{}, err
 	}
-	if options.Workspace, err = workspace.Load(a.dir); err != nil || s.giteaURL == "" {
-		return options, err
+	options := p.WorkflowOptions()
+	options.Staged, options.Yes, options.Ask, options.Records = flags.isolation == "staged", flags.yes, a.asker(), state.WorkflowRecords(settings)
+	if !p.Online() {
+		return options, nil
 	}
-	options.Gitea, err = a.workflowGitea(s, options.Workspace.Config.Repo)
-	return options, err
-}
-
-func (a *app) workflowGitea(s settings, name string) (*workflow.Gitea, error) {
+	name := p.RepoName(p.Workspace.Config)
 	if name == "" {
-		checkout, err := source.OpenCheckout(a.dir)
-		if err != nil {
-			return nil, err
-		}
-		var found bool
-		if name, found = forge.RepoFromRemote(checkout.Origin()); !found {
-			return nil, &qa.Finding{Problem: "no origin remote says which Gitea repository this is",
-				Mend: "write repo: OWNER/NAME in " + workspace.ConfigFile}
-		}
+		return options, project.ErrNoRepo
 	}
-	client, err := forge.New(forge.Options{URL: s.giteaURL, Token: s.token})
-	if err != nil {
-		return nil, err
-	}
-	repo := client.Repo(name)
-	return &workflow.Gitea{Repo: repo, Source: source.Options{
-		Remote: source.Remote{URL: repo.GitURL(), Token: s.token}, SigningKey: s.signingKey,
-	}}, nil
-}
-
-// lendRecords waits its turn behind a heartbeat: an agent's work is too dear to drop for that.
-func (a *app) lendRecords(ctx context.Context) (*records.Store, func(), error) {
-	unlock, err := records.Lock(a.dir)
-	if errors.Is(err, records.ErrBusy) {
-		a.notef("Waiting for another qabot in this workspace to finish.\n")
-	}
-	for errors.Is(err, records.ErrBusy) {
-		select {
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		case <-time.After(time.Second):
-			unlock, err = records.Lock(a.dir)
-		}
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	store, err := a.openRecords(true)
-	if err != nil {
-		unlock()
-		return nil, nil, err
-	}
-	return store, func() { store.Close(); unlock() }, nil
+	options.Gitea = p.WorkflowGitea(p.Client.Repo(name))
+	return options, nil
 }
 
 // asker puts questions to the person at the terminal, if there is one.

@@ -39,10 +39,11 @@ Exit code: 0 all are intact; 1 one is edited or missing; 3 there is none to chec
 }
 
 func (a *app) witness(ctx context.Context, spec string) (propagate.Testimony, error) {
-	if err := a.fetchRecords(ctx); err != nil {
+	reader, err := a.reader()
+	if err != nil {
 		return propagate.Testimony{}, err
 	}
-	store, err := a.openRecords(false)
+	store, err := reader.Open(ctx)
 	if err != nil {
 		return propagate.Testimony{}, err
 	}

@@ -15,11 +15,11 @@ import (
 
 const pullMark qa.MarkerKind = "proposals"
 
-// PullMarker lists what a pull request offers. So Gitea itself tells what was
+// PullMarker lists what a pull request proposes. So Gitea itself tells what was
 // declined, whatever a crash kept from the records.
-func PullMarker(offered []*history.Proposal) qa.Marker {
-	keys := make([]string, len(offered))
-	for i, p := range offered {
+func PullMarker(proposals []*history.Proposal) qa.Marker {
+	keys := make([]string, len(proposals))
+	for i, p := range proposals {
 		keys[i] = string(p.Key)
 	}
 	return qa.Marker{Kind: pullMark, Key: cmp.Or(strings.Join(keys, ","), "none")}
@@ -31,7 +31,7 @@ type Review struct {
 	Closed, Merged bool
 }
 
-func (r Review) offers(p *history.Proposal) bool {
+func (r Review) lists(p *history.Proposal) bool {
 	marker := qa.FindMarker(r.Body)
 	return marker.Kind == pullMark && slices.Contains(strings.Split(marker.Key, ","), string(p.Key))
 }
@@ -42,7 +42,7 @@ func Settle(growth *history.Growth, reviews []Review, tip Tree) {
 	for _, p := range slices.Clone(growth.Proposals) {
 		var latest Review
 		for _, review := range reviews {
-			if review.offers(p) && (latest.Body == "" || latest.Closed) {
+			if review.lists(p) && (latest.Body == "" || latest.Closed) {
 				latest = review
 			}
 		}
@@ -88,20 +88,20 @@ func Commits(message string, p *history.Proposal) bool {
 	return strings.Contains(message, trailer+string(p.Key))
 }
 
-// Offer is what a pull request, or a patch file, says.
-type Offer struct {
+// ChangeSet is what a pull request, or a patch file, says.
+type ChangeSet struct {
 	Proposals []*history.Proposal
 	// Shared is set when a person has committed to the branch, and Patch when there is no pull request.
 	Shared, Patch bool
 }
 
 // Added counts the new cases.
-func (o Offer) Added() int { return len(o.Proposals) - o.Updated() }
+func (c ChangeSet) Added() int { return len(c.Proposals) - c.Updated() }
 
 // Updated counts the other proposals.
-func (o Offer) Updated() int {
+func (c ChangeSet) Updated() int {
 	n := 0
-	for _, p := range o.Proposals {
+	for _, p := range c.Proposals {
 		if p.Case == "" {
 			n++
 		}
@@ -109,23 +109,23 @@ func (o Offer) Updated() int {
 	return n
 }
 
-// Describe is the offer's title and text. A squash merge makes a commit message
+// Describe is the title and text. A squash merge makes a commit message
 // of the text, where not even a code span keeps "fixes #1" from closing an issue.
-func (o Offer) Describe(text *templates.Text) (title, body string) {
-	o.Proposals = history.Growth{Proposals: o.Proposals}.Clone().Proposals
-	for _, p := range o.Proposals {
+func (c ChangeSet) Describe(text *templates.Text) (title, body string) {
+	c.Proposals = history.Growth{Proposals: c.Proposals}.Clone().Proposals
+	for _, p := range c.Proposals {
 		h := &p.Hats
 		for _, words := range []*string{&h.White, &h.Red, &h.Black, &h.Yellow, &h.Green, &h.Blue} {
 			*words = markdown.CommitText(markdown.Line(commitLink.ReplaceAllString(*words, "$1")))
 		}
 	}
-	return markdown.Title(text.Say("offer.title", o)), text.Say("offer", o)
+	return markdown.Title(text.Say("changes.title", c)), text.Say("changes", c)
 }
 
 // commitLink would be spoiled by defusing. Gitea links the hash by itself.
 var commitLink = regexp.MustCompile("\\[(`[0-9a-f]+`)\\]\\(\\S+/commit/[0-9a-f]+\\)")
 
-// IsOfferTitle reports whether a title starts as qabot's own do.
-func IsOfferTitle(text *templates.Text, title string) bool {
-	return strings.HasPrefix(title, text.Say("offer.title", Offer{}))
+// IsOwnTitle reports whether a title starts as qabot's own do.
+func IsOwnTitle(text *templates.Text, title string) bool {
+	return strings.HasPrefix(title, text.Say("changes.title", ChangeSet{}))
 }

@@ -19,7 +19,7 @@ import (
 // from PATH, or from where scripts/test puts it.
 func Need(tb testing.TB, program string) string {
 	tb.Helper()
-	if testing.Short() {
+	if testing.Short() && program != "git" { // qabot itself needs git
 		tb.Skipf("needs %s, which -short leaves out", program)
 	}
 	if os.Getenv("CI") != "true" && slices.Contains(strings.Fields(os.Getenv("QABOT_TEST_WITHOUT")), program) {

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
-	"qabot/internal/records"
 	"qabot/internal/redact"
 	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
@@ -68,7 +67,7 @@ func TestResultIsOneDocumentAndOneLedgerEntry(t *testing.T) {
 		t.Errorf("an ended run gave another result:\n%s", again.Markdown)
 	}
 
-	store := openRecords(t, options)
+	store := workflowtest.OpenRecords(t, options.Workspace.Root)
 	history, err := workflow.History(store, "triage")
 	entries, _ := store.Shared().Entries()
 	var details note
@@ -78,16 +77,6 @@ func TestResultIsOneDocumentAndOneLedgerEntry(t *testing.T) {
 	if report, err := store.Verify(t.Context(), ""); err != nil || len(report.Problems) > 0 {
 		t.Errorf("verify: %+v, %v", report, err)
 	}
-}
-
-func openRecords(t *testing.T, options workflow.Options) *records.Store {
-	t.Helper()
-	store, release, err := options.Records(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(release)
-	return store
 }
 
 func TestHiddenWorkAndSecretsStayOutOfTheRecords(t *testing.T) {
@@ -113,7 +102,7 @@ func TestHiddenWorkAndSecretsStayOutOfTheRecords(t *testing.T) {
 	if phase := result.Phases[0]; len(phase.Files) != 1 || len(phase.Files[0].SHA256) != 64 || len(phase.Refusals) != 1 {
 		t.Errorf("the hashes are missing from %+v", phase)
 	}
-	found, err := openRecords(t, options).Evidence(result.RunID, "workflow-triage")
+	found, err := workflowtest.OpenRecords(t, options.Workspace.Root).Evidence(result.RunID, "workflow-triage")
 	published := contents(t, filepath.Join(options.Workspace.Root, ".qa"), "workflows") + fmt.Sprintf("%s", found.Files)
 	if err != nil || strings.Contains(published, "canary") || !strings.Contains(published, result.Phases[0].Files[0].SHA256) {
 		t.Errorf("error %v, records:\n%s", err, published)

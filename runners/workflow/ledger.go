@@ -3,7 +3,6 @@ package workflow
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -19,18 +18,14 @@ const (
 	kindWorkflow records.Kind = "workflow"
 	// resultsDir holds each run's result in the records, where no pruning takes it.
 	resultsDir = workspace.StateDir + "/workflow_results"
-	// maxPushes allows for other machines' heartbeats getting in first.
-	maxPushes = 3
 )
 
-// Records lends the engine an open store, under the records' lock, until
-// release. It is asked for moments only, so that a run of hours keeps no
-// heartbeat waiting.
-type Records func(ctx context.Context) (store *records.Store, release func(), err error)
-
-// Held is the Records of a caller that holds the lock and has the store open.
-func Held(store *records.Store) Records {
-	return func(context.Context) (*records.Store, func(), error) { return store, func() {}, nil }
+// Records is the ledger as a workflow uses it. The rules on who may publish, and when, are behind it.
+type Records interface {
+	// Read lends the store, freshly fetched.
+	Read(ctx context.Context, read func(*records.Store) error) error
+	// Record appends an entry and writes the view. Only the entry of a clean run may be shared.
+	Record(ctx context.Context, change records.Change, clean bool) (warnings []string, err error)
 }
 
 // History returns the latest result of each run of a workflow that the records
@@ -70,15 +65,11 @@ func (r *Run) Earlier(ctx context.Context) ([]Result, error) {
 	if r.options.Records == nil {
 		return nil, nil
 	}
-	store, release, err := r.options.Records(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	if _, err := store.Fetch(ctx); err != nil {
-		return nil, err
-	}
-	results, err := History(store, r.journal.Workflow)
+	var results []Result
+	err := r.options.Records.Read(ctx, func(store *records.Store) (err error) {
+		results, err = History(store, r.journal.Workflow)
+		return err
+	})
 	return slices.DeleteFunc(results, func(result Result) bool { return result.RunID == r.journal.ID }), err
 }
 
@@ -91,44 +82,11 @@ func (r *Run) record(ctx context.Context, result Result, patch []byte) (warnings
 	if err != nil {
 		return nil, err
 	}
-	store, release, err := r.options.Records(ctx)
-	if err != nil {
-		return nil, err
+	clean := !r.journal.Dirty
+	if r.options.Gitea != nil {
+		clean = r.journal.Branch != ""
 	}
-	defer release()
-	met, err := store.MetRemote()
-	if err != nil {
-		return nil, err
-	}
-	chain := store.Shared()
-	switch online := r.options.Gitea != nil; {
-	case online && r.journal.Branch != "":
-		err = appendAndPush(ctx, store, change)
-	case online || met || r.journal.Dirty:
-		chain = store.Private()
-		fallthrough
-	default:
-		_, err = chain.Append(change)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return chain.WriteView(records.View{})
-}
-
-func appendAndPush(ctx context.Context, store *records.Store, change records.Change) (err error) {
-	for range maxPushes {
-		if _, err = store.Fetch(ctx); err == nil {
-			_, err = store.Shared().Append(change)
-		}
-		if err == nil {
-			err = store.Push(ctx)
-		}
-		if !errors.Is(err, records.ErrLostRace) {
-			break
-		}
-	}
-	return err
+	return r.options.Records.Record(ctx, change, clean)
 }
 
 func (r *Run) change(result Result, patch []byte) (records.Change, error) {

@@ -15,12 +15,7 @@ import (
 // witness demands each generated test's state and the number of runs that were passed over, or a finding.
 func (tr *trial) witness(want string) {
 	tr.t.Helper()
-	store, release, err := tr.options.Records(tr.t.Context())
-	if err != nil {
-		tr.t.Fatal(err)
-	}
-	defer release()
-	testimony, err := Witness(store, os.DirFS(tr.root), "")
+	testimony, err := Witness(workflowtest.OpenRecords(tr.t, tr.root), os.DirFS(tr.root), "")
 	got := ""
 	for _, test := range testimony.Tests {
 		got += string(test.State) + " "

@@ -47,11 +47,7 @@ func victim(t *testing.T, root string) {
 	steps, _ := strconv.Atoi(os.Getenv("VICTIM_STEPS"))
 	f := &fuse{steps}
 	options := workflow.Options{Workspace: space, Agents: team, Progress: f, Staged: testing.Short()}
-	options.Records = func(context.Context) (*records.Store, func(), error) {
-		f.burn() // before the ledger entry, and after it
-		store, err := records.Open(root, records.Options{})
-		return store, f.burn, err
-	}
+	options.Records = burningRecords{workflowtest.Records(root), f}
 	_, _ = workflow.Start(t.Context(), options, signWorkflow())
 }
 
@@ -65,7 +61,7 @@ func TestKilledAtEachPhase(t *testing.T) {
 	whole.expect(t, workflow.Completed, passed, "")
 	check := func(t *testing.T, tr trial, played string) {
 		t.Helper()
-		history, _ := workflow.History(openStore(t, tr.options), "unit")
+		history, _ := workflow.History(workflowtest.OpenRecords(t, tr.options.Workspace.Root), "unit")
 		if diff := cmp.Diff(whole.details, tr.details, cmp.AllowUnexported(report{})); diff != "" || tr.patch(t) != whole.patch(t) || tr.Reason != whole.Reason {
 			t.Errorf("another result:\n%s\n%s", diff, tr.Markdown)
 		}
@@ -117,12 +113,14 @@ func killAndResume(t *testing.T, steps int, during string) trial {
 	return tr.after(t, result, err)
 }
 
-func openStore(t *testing.T, options workflow.Options) *records.Store {
-	t.Helper()
-	store, release, err := options.Records(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(release)
-	return store
+// burningRecords burns the fuse before the ledger's entry, and after it.
+type burningRecords struct {
+	workflowtest.Records
+	fuse *fuse
+}
+
+func (r burningRecords) Record(ctx context.Context, change records.Change, clean bool) ([]string, error) {
+	r.fuse.burn()
+	defer r.fuse.burn()
+	return r.Records.Record(ctx, change, clean)
 }

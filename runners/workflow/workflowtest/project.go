@@ -1,7 +1,6 @@
 package workflowtest
 
 import (
-	"context"
 	"maps"
 	"os"
 	"os/exec"
@@ -9,7 +8,6 @@ import (
 	"testing"
 
 	"qabot/internal/process"
-	"qabot/internal/records"
 	"qabot/internal/workspace"
 	"qabot/runners/workflow"
 )
@@ -38,11 +36,8 @@ func Project(t testing.TB, files map[string]string, agent *Agent) workflow.Optio
 	}
 	return workflow.Options{
 		Workspace: loaded, Agents: agent.Team(), Progress: t.Output(),
-		Staged: testing.Short() && process.CanConfine() != nil,
-		Records: func(context.Context) (*records.Store, func(), error) {
-			store, err := records.Open(root, records.Options{})
-			return store, func() { store.Close() }, err
-		},
+		Staged:  testing.Short() && process.CanConfine() != nil,
+		Records: Records(root),
 	}
 }
 

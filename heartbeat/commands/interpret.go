@@ -1,0 +1,120 @@
+package commands
+
+import (
+	"slices"
+
+	"qabot/internal/command"
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/redact"
+	"qabot/internal/workspace"
+)
+
+// Snapshot is all that the meaning of a command depends on.
+type Snapshot struct {
+	Workspace *workspace.Workspace
+	Memory    *history.Memory
+	Threads   map[qa.IssueNumber]qa.Thread
+	Masker    *redact.Masker
+	// Bot is qabot's login, which may start a command.
+	Bot string
+	// Tracker names the repository with the issues, if that is not the code's.
+	Tracker              string
+	HasAgent, CanConfine bool
+}
+
+// Interpret says what the requests ask for, and how each is to be answered. It changes nothing.
+func Interpret(s Snapshot, requests []Request) Intents {
+	in := interpreter{Snapshot: s}
+	// A command sees the links and the pace of those before it, so these two are copied.
+	memory := *s.Memory
+	memory.Askings, memory.Links = slices.Clone(memory.Askings), map[qa.CaseID][]qa.IssueNumber{}
+	for id, numbers := range s.Memory.Links {
+		memory.Links[id] = slices.Clone(numbers)
+	}
+	in.Memory = &memory
+	for _, r := range requests {
+		in.request(r)
+	}
+	return in.intents
+}
+
+type interpreter struct {
+	Snapshot
+	intents Intents
+}
+
+// request obeys or refuses one comment.
+func (in *interpreter) request(r Request) {
+	commands := command.Parse(r.Body, in.Bot)
+	if len(commands) == 0 {
+		in.intents.Dismissed = append(in.intents.Dismissed, r.ID)
+		return
+	}
+	in.intents.Counted = append(in.intents.Counted, Count{r.Comment, len(commands)})
+	reply := Reply{To: r}
+	switch pace := in.Memory.CountCommands(r.Comment, len(commands)); {
+	case pace == history.Flooding: // they have been told once
+		in.intents.Dismissed = append(in.intents.Dismissed, r.ID)
+		return
+	case pace == history.TooFast:
+		reply.Parts = []Part{message{"reply.too_fast", history.CommandsAMinute}}
+	case !r.MayPush:
+		reply.Parts = []Part{refuseAuthor(r)}
+	default:
+		reply.Obeyed = true
+		for _, cmd := range commands {
+			reply.Parts = append(reply.Parts, in.command(r, cmd))
+		}
+	}
+	in.intents.Replies = append(in.intents.Replies, reply)
+}
+
+func refuseAuthor(r Request) Part {
+	switch {
+	case !r.Polled:
+		return message{name: "reply.stranger"}
+	case r.Edited():
+		return message{name: "reply.edited"}
+	}
+	return message{name: "reply.unlisted"}
+}
+
+func (in *interpreter) command(r Request, cmd command.Command) Part {
+	switch onCode := r.OnPull && (r.InCode || in.Tracker == ""); {
+	case cmd.Refusal != "":
+		return message{"reply.refused", cmd.Refusal}
+	case onCode && cmd.Verb == command.Rerun:
+		return in.rerunPull(r, cmd.Args)
+	case r.InCode && cmd.Verb.Known() && cmd.Verb != command.Help:
+		return message{"pull.elsewhere", in.Tracker} // its number would name another issue there
+	}
+	switch cmd.Verb {
+	case command.Rerun:
+		return in.rerun(r, cmd.Args)
+	case command.Status:
+		return in.status(r, cmd.Args)
+	case command.Bisect:
+		return in.bisect(r)
+	case command.Add:
+		return in.add(r, cmd)
+	case command.Link:
+		return in.link(r, cmd.Args)
+	case command.Dup:
+		return in.dup(r, cmd.Args)
+	case command.Quarantine, command.Unquarantine:
+		return in.quarantine(r, cmd.Args, cmd.Verb == command.Quarantine)
+	case command.Approve:
+		return in.answer(r, Approve)
+	case command.Reject:
+		return in.answer(r, Reject)
+	case command.Tests:
+		return in.tests(cmd.Args)
+	case command.Fix:
+		return in.fix(r, cmd.Args)
+	case command.Help:
+		return message{name: "reply.help"}
+	default:
+		return message{"reply.unknown_verb", cmd.Verb}
+	}
+}

@@ -1,0 +1,109 @@
+package commands
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"qabot/heartbeat/growth"
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/retro"
+	"qabot/internal/workspace"
+	"qabot/templates"
+	"qabot/wiki"
+)
+
+// Reply is the one answer to a comment, not yet put into words.
+type Reply struct {
+	To Request
+	// Obeyed is false when the whole comment was refused.
+	Obeyed bool
+	Parts  []Part // one for each command
+}
+
+// Part is one command's part of a reply.
+type Part interface{ render(Outcome) string }
+
+// Outcome is how things stand after the run.
+type Outcome struct {
+	Text      *templates.Text
+	Workspace *workspace.Workspace
+	Memory    *history.Memory
+	// Scripts says what came of Intents.Scripts, in their order. It is shorter if the run did not get to them all.
+	Scripts []growth.ScriptResult
+}
+
+// Render words a reply, but for its Deferred parts. Commands with the same answer get it once.
+func (r Reply) Render(outcome Outcome) string {
+	var texts []string
+	for _, part := range r.Parts {
+		if text := part.render(outcome); text != "" && !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// message is an answer that the run cannot change: a template and its data.
+type message struct {
+	name string
+	data any
+}
+
+func (m message) render(o Outcome) string { return o.Text.Say(m.name, m.data) }
+
+// refusal gives an error as the reason why nothing was done.
+type refusal struct{ cause error }
+
+func (r refusal) render(o Outcome) string { return refuse(o.Text, r.cause) }
+
+func refuse(text *templates.Text, cause error) string {
+	return text.Say("reply.refused", text.Error(cause))
+}
+
+// table is some cases' rows of the status table, under the named template's heading.
+type table struct {
+	name  string
+	cases []qa.Case
+}
+
+func (t table) render(o Outcome) string {
+	return o.Text.Say(t.name, templates.Values{"Run": o.Memory.LastRun(), "Table": wiki.Excerpt(o.Text, o.Workspace, o.Memory, t.cases)})
+}
+
+// culprits is what the bisections of some faults found.
+type culprits struct{ faults []qa.Signature }
+
+func (c culprits) render(o Outcome) string {
+	var texts []string
+	for _, key := range c.faults {
+		if fault := o.Memory.Fault(key); fault != nil {
+			texts = append(texts, o.Text.Say("reply.bisect", fault))
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// addedScript is what came of one of Intents.Scripts.
+type addedScript struct{ index int }
+
+func (a addedScript) render(o Outcome) string {
+	var result growth.ScriptResult
+	if a.index < len(o.Scripts) {
+		result = o.Scripts[a.index]
+	}
+	if proposal := o.Memory.Growth.Find(result.Proposal); proposal != nil {
+		return o.Text.Say("reply.added", struct {
+			*history.Proposal
+			Growth history.Growth
+		}{proposal, o.Memory.Growth})
+	}
+	if objection, unproven := errors.AsType[*retro.Objection](result.Err); unproven {
+		return o.Text.Say("reply.add_unproven", objection)
+	}
+	if result.Err != nil {
+		return refuse(o.Text, result.Err)
+	}
+	return o.Text.Say("reply.add_unfinished", nil)
+}

@@ -1,0 +1,80 @@
+package commands
+
+import (
+	"slices"
+	"strings"
+
+	"qabot/internal/filing"
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/scope"
+)
+
+// casesFor finds the cases that a command names, or else those of its issue. If there are none it returns a refusal.
+func (s Snapshot) casesFor(r Request, ids []string) (cases []qa.Case, refused Part) {
+	for _, id := range ids {
+		row, err := s.Workspace.Find(strings.Trim(id, ",，、"))
+		if err != nil {
+			return nil, refusal{err}
+		}
+		cases = append(cases, row)
+	}
+	if len(ids) == 0 {
+		cases = s.casesOf(r.Issue)
+	}
+	if len(cases) == 0 {
+		return nil, message{name: "reply.no_cases"}
+	}
+	return cases, nil
+}
+
+// casesToRun is casesFor, and also refuses if none of them can run.
+func (s Snapshot) casesToRun(r Request, ids []string) (cases []qa.Case, refused Part) {
+	if cases, refused = s.casesFor(r, ids); refused == nil && len(scope.Runnable(cases)) == 0 {
+		return nil, message{"reply.never_runs", cases[0]}
+	}
+	return cases, refused
+}
+
+// casesOf lists the cases that an issue carries, that link it, or that it asks about.
+func (s Snapshot) casesOf(number qa.IssueNumber) []qa.Case {
+	var ids []qa.CaseID
+	for _, fault := range s.faultsOf(number) {
+		ids = append(ids, fault.Cases()...)
+	}
+	for _, outage := range s.Memory.Outages {
+		if outage.Issue == number {
+			ids = append(ids, outage.Cases...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Workspace.Cases), func(row qa.Case) bool {
+		return !slices.Contains(ids, row.ID) && !slices.Contains(s.Memory.Linked(row), number)
+	})
+}
+
+func (s Snapshot) faultsOf(number qa.IssueNumber) []*history.Fault {
+	return filing.FaultsOf(s.Memory, s.Threads, number)
+}
+
+// targetsOf is the failing tests that an issue carries, or else its whole cases.
+func (s Snapshot) targetsOf(number qa.IssueNumber, cases []qa.Case) []history.Target {
+	var targets []history.Target
+	for _, fault := range s.faultsOf(number) {
+		for _, symptom := range fault.Shown() {
+			targets = append(targets, history.Target{Case: symptom.Case, Test: symptom.Test.String()})
+		}
+	}
+	if len(targets) > 0 {
+		return targets
+	}
+	for _, row := range cases {
+		targets = append(targets, history.Target{Case: row.ID})
+	}
+	return targets
+}
+
+// canCarry reports whether a number is an issue on which failures may be reported.
+func (s Snapshot) canCarry(number qa.IssueNumber) bool {
+	thread, isIssue := s.Threads[number]
+	return isIssue && filing.CanCarry(thread)
+}

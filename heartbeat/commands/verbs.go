@@ -1,0 +1,177 @@
+package commands
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"qabot/heartbeat/growth"
+	"qabot/internal/command"
+	"qabot/internal/filing"
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/retro"
+	"qabot/internal/scope"
+)
+
+func (in *interpreter) rerun(r Request, ids []string) Part {
+	cases, refused := in.casesToRun(r, ids)
+	if refused != nil {
+		return refused
+	}
+	in.intents.Rerun = append(in.intents.Rerun, scope.Runnable(cases)...)
+	return table{"reply.rerun", cases}
+}
+
+func (in *interpreter) rerunPull(r Request, ids []string) Part {
+	var named []qa.Case
+	if len(ids) > 0 {
+		cases, refused := in.casesToRun(r, ids)
+		if refused != nil {
+			return refused
+		}
+		named = scope.Runnable(cases)
+	}
+	if !in.CanConfine {
+		return message{name: "pull.unconfined"}
+	}
+	return Deferred{rerunPull{named}}
+}
+
+func (in *interpreter) status(r Request, ids []string) Part {
+	cases, refused := in.casesFor(r, ids)
+	if refused != nil {
+		return refused
+	}
+	return table{"reply.status", cases}
+}
+
+func (in *interpreter) bisect(r Request) Part {
+	var keys []qa.Signature
+	for _, fault := range in.faultsOf(r.Issue) {
+		if fault.Active() {
+			keys = append(keys, fault.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return message{name: "reply.bisect_nothing"}
+	}
+	in.intents.Bisect = append(in.intents.Bisect, keys...)
+	return culprits{keys}
+}
+
+// add takes a script. It is proven after the cases have run.
+func (in *interpreter) add(r Request, cmd command.Command) Part {
+	code, runnable := retro.Script(cmd.Script, cmd.ScriptLang)
+	switch {
+	case !in.canCarry(r.Issue) || strings.TrimSpace(cmd.Script) == "":
+		return message{name: "reply.add_usage"}
+	case !runnable:
+		return message{"reply.add_language", cmd.ScriptLang}
+	case len(code) > retro.MaxScript:
+		return message{"reply.add_too_long", retro.MaxScript >> 10}
+	case in.Masker.String(string(code)) != string(code):
+		return message{name: "reply.add_secret"}
+	}
+	title := cmp.Or(strings.Join(cmd.Args, " "), in.Threads[r.Issue].Title)
+	in.intents.Scripts = append(in.intents.Scripts, growth.Script{Comment: r.Comment, Title: title, Code: code})
+	return addedScript{index: len(in.intents.Scripts) - 1}
+}
+
+func (in *interpreter) link(r Request, ids []string) Part {
+	if len(ids) == 0 || !in.canCarry(r.Issue) {
+		return message{name: "reply.link_usage"}
+	}
+	cases, refused := in.casesFor(r, ids)
+	if refused != nil {
+		return refused
+	}
+	var linked []qa.CaseID
+	for _, row := range cases {
+		in.Memory.Link(row.ID, r.Issue)
+		in.intents.Links, linked = append(in.intents.Links, Link{row.ID, r.Issue}), append(linked, row.ID)
+	}
+	return message{"reply.linked", linked}
+}
+
+func (in *interpreter) dup(r Request, args []string) Part {
+	var survivor qa.IssueNumber
+	if len(args) == 1 {
+		number, _ := strconv.ParseInt(strings.TrimLeft(args[0], "#＃"), 10, 64)
+		survivor = qa.IssueNumber(number)
+	}
+	if survivor == r.Issue || !in.canCarry(r.Issue) || !in.canCarry(survivor) {
+		return message{name: "reply.dup_usage"}
+	}
+	in.intents.Duplicates = append(in.intents.Duplicates, Duplicate{Issue: r.Issue, Of: survivor})
+	return message{"reply.dup", survivor}
+}
+
+// quarantine takes CASE, CASE TEST, or nothing for what the issue is about.
+func (in *interpreter) quarantine(r Request, args []string, on bool) Part {
+	cases, refused := in.casesFor(r, args[:min(len(args), 1)])
+	if refused != nil {
+		return refused
+	}
+	targets := in.targetsOf(r.Issue, cases)
+	if len(args) > 0 {
+		target := history.Target{Case: cases[0].ID, Test: strings.Join(args[1:], " ")}
+		if on && target.Test != "" && !in.Memory.Cases[target.Case].Troubled(target.Test) {
+			return message{"reply.unknown_test", target}
+		}
+		targets = []history.Target{target}
+	}
+	for _, target := range targets {
+		in.intents.Quarantines = append(in.intents.Quarantines, Quarantine{target, on})
+	}
+	if on {
+		return message{"reply.quarantined", targets}
+	}
+	return message{"reply.unquarantined", targets}
+}
+
+// answer covers the writes that the issue had listed before the comment, or else the workflows that wait there.
+func (in *interpreter) answer(r Request, answer Answer) Part {
+	keys := filing.Asked(in.Threads[r.Issue], r.ID)
+	in.intents.Answer(answer, keys)
+	switch {
+	case len(keys) > 0 && answer == Approve:
+		return message{name: "reply.approved"}
+	case len(keys) > 0:
+		return message{name: "reply.rejected"}
+	case len(r.Paused) > 0:
+		return Deferred{answerWorkflows{answer}}
+	}
+	return message{name: "reply.nothing_held"}
+}
+
+func (in *interpreter) tests(paths []string) Part {
+	switch {
+	case len(paths) == 0:
+		return message{name: "reply.tests_usage"}
+	case !in.HasAgent:
+		return message{name: "reply.no_agent"}
+	}
+	return Deferred{writeTests{paths}}
+}
+
+// fix corrects the named case, or the first of the issue's that is in trouble:
+// cases share an issue because they share a fault, and a fault gets one correction.
+func (in *interpreter) fix(r Request, ids []string) Part {
+	cases, refused := in.casesToRun(r, ids)
+	switch {
+	case len(ids) > 1:
+		return message{name: "reply.fix_usage"}
+	case refused != nil:
+		return refused
+	case !in.HasAgent:
+		return message{name: "reply.no_agent"}
+	}
+	cases = scope.Runnable(cases)
+	troubled := slices.IndexFunc(cases, func(row qa.Case) bool {
+		verdict := in.Memory.Cases[row.ID].Verdict()
+		return verdict == qa.Fail || verdict == qa.Blocked
+	})
+	return Deferred{correctCase{cases[max(0, troubled)].ID}}
+}

@@ -1,0 +1,54 @@
+// Package doctor checks what a heartbeat would meet, and runs no case.
+package doctor
+
+import (
+	"context"
+	"errors"
+
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
+	"qabot/internal/qa"
+)
+
+// Checkup is what the doctor found.
+type Checkup struct {
+	Format int `json:"format"`
+	// OK is set when a heartbeat would run; warnings may remain.
+	OK    bool `json:"ok"`
+	Cases int  `json:"cases"`
+	// Blocked lists the cases that a heartbeat could not test.
+	Blocked  []qa.CaseID  `json:"blocked,omitempty"`
+	Repo     string       `json:"repo,omitempty"` // empty in local mode
+	Account  string       `json:"account,omitempty"`
+	Findings []qa.Finding `json:"findings"`
+	Notes    []string     `json:"notes,omitempty"`
+}
+
+// Check runs the pre-flight gate, and adds the advice that a heartbeat would not repeat each time.
+func Check(ctx context.Context, settings project.Settings) (Checkup, error) {
+	p, err := project.Open(settings)
+	defer p.Close()
+	if err == nil {
+		err = p.Preflight(ctx)
+	}
+	var s *state.Session
+	if err == nil {
+		s, err = state.Open(ctx, p, state.Options{Run: state.NewRun(p.Now())})
+	}
+	if _, input := errors.AsType[*qa.InputError](err); input {
+		return Checkup{}, err
+	}
+	if !errors.Is(err, project.ErrBlocked) {
+		p.Notices.Add(err)
+	}
+	checkup := Checkup{Format: qa.Format}
+	if p.Workspace != nil && p.Tree != nil {
+		checkup.Cases, checkup.Blocked = len(p.Workspace.Cases), checkCases(p)
+	}
+	if p.Gitea != nil {
+		checkup.Repo, checkup.Account = p.Gitea.Code.Name(), p.Gitea.Me.Login
+		checkGitea(ctx, p, s != nil && s.IsPublisher())
+	}
+	checkup.OK, checkup.Findings, checkup.Notes = !p.Notices.Blocked(), append([]qa.Finding{}, p.Notices.Findings...), p.Notices.Notes
+	return checkup, nil
+}

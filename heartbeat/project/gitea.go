@@ -1,0 +1,76 @@
+package project
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"qabot/internal/forge"
+	"qabot/internal/qa"
+	"qabot/templates"
+)
+
+// Gitea is a project's repositories, and who qabot is there.
+type Gitea struct {
+	Me qa.User
+	// Tracker has the issues and the wiki. It is usually the same repository as Code.
+	Code, Tracker Repo
+	// Tip is the commit of the code's default branch, as pre-flight found it.
+	Tip qa.Commit
+}
+
+// Repo is a repository, and what it was when the project was opened.
+type Repo struct {
+	*forge.Repo
+	forge.Info
+}
+
+// ErrNoRepo means that Gitea is set, and nothing says which of its repositories the workspace belongs to.
+var ErrNoRepo = templates.Finding("no_repo", nil)
+
+// Connect sets Gitea, by asking who qabot is and what the repositories are.
+func (p *Project) Connect(ctx context.Context) (err error) {
+	config := p.Workspace.Config
+	name := p.RepoName(config)
+	if name == "" {
+		return ErrNoRepo
+	}
+	g := &Gitea{}
+	if g.Me, err = p.Client.Me(ctx); err != nil {
+		return err
+	}
+	if g.Code, err = readRepo(ctx, p.Client.Repo(name)); err != nil {
+		return err
+	}
+	if g.Tracker = g.Code; config.Tracker(name) != name {
+		if g.Tracker, err = readRepo(ctx, p.Client.Repo(config.Tracker(name))); err != nil {
+			return err
+		}
+	}
+	links := templates.Links{Code: g.Code.WebURL(), Branch: g.Code.DefaultBranch, Tracker: g.Tracker.WebURL()}
+	p.Gitea, p.Text = g, templates.New(config.Language, links)
+	return nil
+}
+
+func readRepo(ctx context.Context, repo *forge.Repo) (Repo, error) {
+	info, err := repo.Info(ctx)
+	return Repo{repo, info}, err
+}
+
+// SeparateTracker reports whether the issues live in another repository than the code.
+func (g *Gitea) SeparateTracker() bool { return g.Code.ID != g.Tracker.ID }
+
+func (r Repo) checkWritable(me qa.User) error {
+	switch {
+	case r.Archived:
+		return templates.Finding("repo_archived", templates.Values{"Repo": r.Name()})
+	case !r.CanPush:
+		return templates.Finding("no_write_access", templates.Values{"Repo": r.Name(), "Login": me.Login})
+	}
+	return nil
+}
+
+// IsMaintainer reports whether qabot.yaml lists a user.
+func (p *Project) IsMaintainer(user qa.User) bool {
+	return slices.ContainsFunc(p.Workspace.Config.Maintainers, func(login string) bool { return strings.EqualFold(login, user.Login) })
+}

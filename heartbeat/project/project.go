@@ -1,0 +1,174 @@
+// Package project opens a workspace: its files, its git checkout, and its
+// repositories on Gitea. What it read stays as it was for the whole run, and it
+// knows nothing of any run's results.
+package project
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/redact"
+	"qabot/internal/source"
+	"qabot/internal/untracked"
+	"qabot/internal/workspace"
+	"qabot/runners"
+	"qabot/templates"
+	"qabot/wiki"
+)
+
+// Project is an opened workspace. Close it.
+type Project struct {
+	// Settings.Masker has the registry's secrets too.
+	Settings
+	// Workspace and Tree are nil if they could not be read.
+	Workspace *workspace.Workspace
+	Tree      *source.Checkout
+	// Changed lists the tracked files that differ from the commit.
+	Changed []string
+	// Untracked is the work tree's other files, and Forgotten those of them that count as changes.
+	Untracked untracked.Files
+	Forgotten []string
+
+	// Gitea is nil when there is no talk with it, and Workers on one machine.
+	Gitea   *Gitea
+	Workers runners.Executor
+
+	// Text speaks the workspace's language.
+	Text    *templates.Text
+	Notices *Notices
+
+	source  *source.Repo
+	closers []func()
+}
+
+// Read opens a workspace for a command that runs no case. The project is never nil.
+func Read(settings Settings) (*Project, error) {
+	p := newProject(settings)
+	return p, p.load(p.openTree)
+}
+
+// Open is Read for a command that tests the work tree, so it also finds how that differs
+// from its commit. The error is an unreadable input, or ErrBlocked.
+func Open(settings Settings) (*Project, error) {
+	p := newProject(settings)
+	for _, name := range []string{workspace.InventoryFile, workspace.RegistryFile} {
+		if _, err := os.Lstat(filepath.Join(p.Root, name)); errors.Is(err, fs.ErrNotExist) {
+			p.Notices.Add(templates.Finding("missing_file", templates.Values{"File": name}))
+		}
+	}
+	if p.Notices.Blocked() {
+		return p, ErrBlocked
+	}
+	err := p.load(p.inspectTree)
+	if err == nil {
+		p.Forgotten = p.Untracked.Forgotten(wiki.FileName(p.Workspace.Config.StatusPage))
+	}
+	if _, input := errors.AsType[*qa.InputError](err); input || err == nil {
+		return p, err
+	}
+	p.Notices.Add(err)
+	return p, ErrBlocked
+}
+
+func newProject(settings Settings) *Project {
+	p := &Project{Settings: settings}
+	p.Notices = &Notices{project: p}
+	return p
+}
+
+// load reads the workspace while git is asked about the checkout, as both take a while.
+func (p *Project) load(askGit func() error) error {
+	var git errgroup.Group
+	git.Go(askGit)
+	return cmp.Or(p.loadWorkspace(), git.Wait())
+}
+
+func (p *Project) openTree() (err error) {
+	p.Tree, err = source.OpenCheckout(p.Root)
+	return err
+}
+
+func (p *Project) inspectTree() error {
+	if err := p.openTree(); err != nil {
+		return err
+	}
+	var git errgroup.Group
+	git.Go(func() (err error) {
+		p.Changed, err = p.Tree.Dirty()
+		return err
+	})
+	if !p.Served() { // a server's cases never see this tree
+		git.Go(func() (err error) {
+			p.Untracked, err = untracked.Read(p.Tree)
+			return err
+		})
+	}
+	return git.Wait()
+}
+
+func (p *Project) loadWorkspace() (err error) {
+	if p.Workspace, err = workspace.Load(p.Root); err != nil {
+		return err
+	}
+	// A secret that is too short to mask gets a finding, which must stay legible.
+	p.Masker = p.Masker.With(slices.DeleteFunc(runners.Secrets(p.Workspace.Registry), func(secret string) bool {
+		return !redact.CanHide(secret)
+	})...)
+	for i, row := range p.Workspace.Cases {
+		p.Workspace.Cases[i].Title = p.Masker.String(row.Title) // before any cut, which could split a secret
+	}
+	p.Text = templates.New(p.Workspace.Config.Language, templates.Links{})
+	return nil
+}
+
+// OnClose has Close call a function. The latest one is called first.
+func (p *Project) OnClose(closer func()) { p.closers = append(p.closers, closer) }
+
+// Close lets go of the workspace, and of all that was opened for it.
+func (p *Project) Close() {
+	for _, closer := range slices.Backward(p.closers) {
+		closer()
+	}
+}
+
+// Dirty reports whether the work tree holds anything but its commit.
+func (p *Project) Dirty() bool { return p.Tree.Head == "" || len(p.Changed)+len(p.Forgotten) > 0 }
+
+// RevisionName names what is under test, for the message of a commit.
+func (p *Project) RevisionName() string {
+	if p.Dirty() {
+		return "a changed work tree"
+	}
+	return p.Tree.Head.Short()
+}
+
+// InRepo turns a path in the workspace into one in the repository.
+func (p *Project) InRepo(name string) string { return path.Join(p.Tree.Prefix, name) }
+
+// RunnerOf is the name of a case's runner, or "" if it has none.
+func (p *Project) RunnerOf(id qa.CaseID) string {
+	if binding, bound := p.Workspace.Registry.Bind(id); bound {
+		return binding.Runner.Name
+	}
+	return ""
+}
+
+// RowOf is the inventory's row for the case that leads a fault. It is zero if that case is gone.
+func (p *Project) RowOf(fault *history.Fault) qa.Case {
+	row, _ := p.Workspace.Find(string(fault.Lead().Case))
+	return row
+}
+
+// SortByPriority puts the faults of the most important cases first.
+func (p *Project) SortByPriority(faults []*history.Fault) {
+	slices.SortStableFunc(faults, func(a, b *history.Fault) int { return int(p.RowOf(a).Priority - p.RowOf(b).Priority) })
+}

@@ -1,0 +1,41 @@
+package query
+
+import (
+	"context"
+
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/state"
+	"qabot/internal/history"
+	"qabot/internal/records"
+	"qabot/templates"
+)
+
+// past is a workspace with its records and its newest memory. Close it.
+type past struct {
+	*project.Project
+	store  *records.Store
+	memory *history.Memory
+}
+
+// openPast fetches the records if it can. If it cannot, it says so and reads what is here.
+func (r Reader) openPast(ctx context.Context) (p past, err error) {
+	if p.Project, err = project.Read(r.Settings); err != nil {
+		return p, err
+	}
+	if p.store, err = r.openStore(p.Workspace.Config); err != nil {
+		return p, err
+	}
+	p.OnClose(p.store.Close)
+	if err := r.fetch(ctx, p.Workspace.Config, nil); err != nil {
+		p.Notices.Note("not_fetched", templates.Values{"Err": err})
+	}
+	p.memory, err = state.ReadLatest(p.store)
+	return p, err
+}
+
+// Memory is what qabot remembers after the latest run on this machine.
+func (r Reader) Memory(ctx context.Context) (*history.Memory, error) {
+	p, err := r.openPast(ctx)
+	defer p.Close()
+	return p.memory, err
+}

@@ -1,0 +1,80 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/records"
+	"qabot/internal/workspace"
+	"qabot/wiki"
+)
+
+// ForgetOutput takes leaked cases' words out of the files that a heartbeat carries:
+// it edits the memory and the side channel, and drops the two that the next heartbeat writes anew.
+func ForgetOutput(config workspace.Config) func(*records.Chain, []qa.CaseID) (map[string][]byte, error) {
+	return func(chain *records.Chain, cases []qa.CaseID) (map[string][]byte, error) {
+		files := map[string][]byte{wiki.FileName(config.StatusPage): nil, SummaryFile: nil}
+		for name, forget := range map[string]func([]byte, []qa.CaseID) ([]byte, error){
+			history.File: forgetInMemory, anomaliesFile: forgetAnomalies,
+		} {
+			data, err := chain.Read(name)
+			if err == nil {
+				files[name], err = forget(data, cases)
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+		}
+		return files, nil
+	}
+}
+
+// ForgetProposals deletes the patch file and the commits behind it, which quote failures. The next heartbeat makes both anew.
+func ForgetProposals(root string) error {
+	return errors.Join(os.RemoveAll(filepath.Join(root, PatchFile)), os.RemoveAll(filepath.Join(root, workspace.StateDir, "source.git")))
+}
+
+func forgetInMemory(data []byte, cases []qa.CaseID) ([]byte, error) {
+	memory, err := history.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	memory.ForgetOutput(cases)
+	return memory.Encode()
+}
+
+func forgetAnomalies(data []byte, cases []qa.CaseID) ([]byte, error) {
+	kept := []byte{}
+	for line := range bytes.Lines(data) {
+		var anomaly qa.Anomaly
+		if json.Unmarshal(line, &anomaly) == nil && !slices.Contains(cases, anomaly.Case) {
+			kept = append(kept, line...)
+		}
+	}
+	return kept, nil
+}
+
+// HandOver frees the memory from its publisher in a reset. One that cannot be read stays behind.
+func HandOver(files map[string][]byte) error {
+	if files[history.File] == nil {
+		return nil
+	}
+	memory, err := history.Decode(files[history.File])
+	if _, newer := errors.AsType[*qa.InputError](err); newer {
+		return err
+	}
+	if delete(files, history.File); err == nil {
+		memory.HandOver()
+		if files[history.File], err = memory.Encode(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package state
+
+import (
+	"encoding/json"
+
+	"qabot/internal/qa"
+	"qabot/internal/records"
+	"qabot/templates"
+)
+
+// PartialRun keeps what a run has found until the records have it, so that a kill or an abort loses no failure.
+// Such a run's entry is private and leaves the memory alone, since half a run must not count.
+type PartialRun struct{ session *Session }
+
+// Partial is the session's PartialRun. In a dry run it keeps nothing.
+func (s *Session) Partial() PartialRun { return PartialRun{s} }
+
+func (r PartialRun) dry() bool { return r.session.mode == DryRun }
+
+// SaveKilled gives an entry to the run that was killed here before it had one.
+func (r PartialRun) SaveKilled() error {
+	if r.dry() {
+		return nil
+	}
+	store := r.session.store
+	run, kept, err := store.Abandoned()
+	if err != nil {
+		return err
+	}
+	if run.RunID != "" {
+		note := NoteOf(records.Entry{Note: run.Note})
+		note.Verdicts = qa.Tally{}
+		for _, finished := range kept {
+			note.Verdicts[finished.Verdict]++
+		}
+		change := records.Change{Kind: KindAbort, RunID: run.RunID, Time: run.Time, Message: "Interrupted run", Evidence: kept}
+		if change.Note, err = json.Marshal(note); err == nil {
+			_, err = store.Private().Append(change)
+		}
+		if err != nil {
+			return err
+		}
+		r.session.project.Notices.Note("run_interrupted", templates.Values{"Run": run.RunID, "Kept": len(kept)})
+	}
+	return store.End()
+}
+
+// Begin leaves a trace of the run before any case starts.
+func (r PartialRun) Begin() error {
+	if r.dry() {
+		return nil
+	}
+	s := r.session
+	note, err := s.note(nil, qa.RunInterrupted)
+	if err != nil {
+		return err
+	}
+	return s.store.Begin(records.Pending{RunID: s.ID, Time: s.Began, Note: note})
+}
+
+// Keep copies a failure's evidence to where a kill cannot take it. Other verdicts cost nothing.
+func (r PartialRun) Keep(result qa.Result) {
+	if r.dry() || (result.Verdict != qa.Fail && result.Verdict != qa.Flaky) {
+		return
+	}
+	// If the disk is full, recording the run says so.
+	_ = r.session.store.Keep(records.CaseEvidence{Case: result.Case, Verdict: result.Verdict, Files: result.Evidence})
+}
+
+// End drops the trace once the records have the run. If that fails, the next run drops it.
+func (r PartialRun) End() { _ = r.session.store.End() }
+
+// SaveAborted records the cases that had finished when the run was stopped, and drops the session's other changes.
+func (r PartialRun) SaveAborted(evidence []records.CaseEvidence, verdicts qa.Tally) error {
+	s := r.session
+	s.mode, s.edits, s.anomalies = Private, nil, nil
+	if err := s.readPrivate(); err != nil {
+		return err
+	}
+	change, err := s.change(Entry{
+		Kind: KindAbort, Message: "Aborted run at " + s.project.RevisionName(), Evidence: evidence, Verdicts: verdicts, State: qa.RunAborted,
+	})
+	if err == nil {
+		_, err = s.append(change)
+	}
+	if err == nil {
+		r.End()
+	}
+	return err
+}

@@ -1,0 +1,50 @@
+package heartbeat
+
+import (
+	"context"
+
+	"qabot/heartbeat/project"
+	"qabot/internal/forge"
+	"qabot/internal/markdown"
+	"qabot/internal/qa"
+	"qabot/internal/workspace"
+	"qabot/templates"
+)
+
+// statusContext names the heartbeat's commit status, which branch protection may require.
+const statusContext = "qabot/heartbeat"
+
+// postStatus marks the commit. The status holds the ledger's head, so that rewriting the records shows.
+func postStatus(ctx context.Context, p *project.Project, summary Summary) {
+	err := p.Gitea.Code.EnsureStatus(ctx, p.Tree.Head, forge.Status{
+		Context: statusContext, State: commitState(summary), URL: summary.PageURL,
+		Description: p.Text.Say("status.heartbeat", templates.Values{"Counts": summary.Tally().WorstFirst(), "Head": summary.LedgerHead}),
+	})
+	if err != nil {
+		p.Notices.Note("status_not_posted", templates.Values{"Err": err})
+	}
+}
+
+// commitState is green only if every case in scope ran, and none failed.
+func commitState(summary Summary) forge.State {
+	switch {
+	case summary.Failed(false):
+		return forge.Failure
+	case summary.Incomplete(), summary.has(qa.Skipped):
+		return forge.Errored
+	}
+	return forge.Success
+}
+
+func stoppedStatus(text *templates.Text, why string) forge.Status {
+	return forge.Status{Context: statusContext, State: forge.Errored, Description: markdown.StatusLine(text.Say("status.stopped", why))}
+}
+
+// MarkUnreadable shows on a commit why Run could not read its workspace, for a caller with no terminal.
+func MarkUnreadable(ctx context.Context, settings project.Settings, commit qa.Commit, cause error) error {
+	text := templates.English()
+	if config, err := workspace.LoadConfig(settings.Root); err == nil {
+		text = templates.New(config.Language, templates.Links{})
+	}
+	return settings.Client.Repo(settings.Repo).EnsureStatus(ctx, commit, stoppedStatus(text, settings.Masker.String(text.Error(cause))))
+}

@@ -1,0 +1,77 @@
+// Package trial runs one case on another commit than the work tree's, for bisections and proofs.
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"qabot/heartbeat/project"
+	"qabot/internal/qa"
+	"qabot/internal/triage"
+	"qabot/internal/workspace"
+	"qabot/runners"
+	"qabot/runners/checkout"
+)
+
+// Trial is one case to run, and what to lay over the commit first.
+type Trial struct {
+	Case qa.CaseID
+	// Only is the test to run alone. The default is what the case is bound to.
+	Only qa.TestID
+	// Overlay, if set, is the commit whose TEST_CASE folder and Files replace those of the commit under test.
+	Overlay qa.Commit
+	Files   []string
+	// Unreviewed is set when the overlay brings code that no person has merged.
+	Unreviewed bool
+}
+
+// Once runs the trial on a commit.
+func (t Trial) Once(ctx context.Context, p *project.Project, commit qa.Commit) (result qa.Result, err error) {
+	err = t.Repeat(ctx, p, commit, func(latest qa.Result) bool {
+		result = latest
+		return false
+	})
+	return result, err
+}
+
+// Repeat runs the trial in one checkout until again says no. Each run is judged alone.
+func (t Trial) Repeat(ctx context.Context, p *project.Project, commit qa.Commit, again func(qa.Result) bool) error {
+	if p.OnWorker(t.Case) && !t.Unreviewed { // a worker takes each commit as it is
+		return t.repeatOn(ctx, p.Workers, p.Workspace.Registry, commit, again)
+	}
+	env, err := t.checkOut(ctx, p, commit)
+	if errors.Is(err, checkout.ErrNoRegistry) {
+		again(qa.Result{Case: t.Case, Verdict: qa.Blocked, Class: qa.ClassHarness, Summary: p.Text.Say("trial.no_registry", nil)})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = env.Close() }()
+	return t.repeatOn(ctx, env, env.Registry(), commit, again)
+}
+
+func (t Trial) checkOut(ctx context.Context, p *project.Project, commit qa.Commit) (*checkout.Env, error) {
+	spec := checkout.Spec{Commit: commit, Trust: p.Trust()}
+	if t.Unreviewed {
+		spec.Trust = checkout.Unreviewed
+	}
+	if t.Overlay != "" {
+		spec.Overlay = checkout.Overlay{Commit: t.Overlay, Paths: append([]string{workspace.CaseDir}, t.Files...)}
+	}
+	return p.Checkout(ctx, spec)
+}
+
+func (t Trial) repeatOn(ctx context.Context, executor runners.Executor, registry *workspace.Registry, commit qa.Commit, again func(qa.Result) bool) error {
+	binding, _ := registry.Bind(t.Case)
+	only := cmp.Or(t.Only, binding.Test)
+	for n := 1; ; n++ {
+		attempt, err := executor.Execute(ctx, qa.Job{Case: t.Case, Commit: commit, Attempt: n, Only: only})
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		if !again(triage.Judge([]qa.Attempt{attempt}, triage.Policy{Bound: only})) {
+			return nil
+		}
+	}
+}
