@@ -132,12 +132,13 @@ func ConfinedEnv(env []string, home, tmp, cache string) ([]string, error) {
 			`" "-Dmaven.repo.local=` + filepath.Join(cache, "maven") + `" ` + os.Getenv("JAVA_TOOL_OPTIONS")),
 	}
 	for _, c := range [][2]string{{"GOCACHE", "go-build"}, {"GOPATH", "go"}, {"GOMODCACHE", "go/pkg/mod"},
-		{"CARGO_HOME", "cargo"}, {"npm_config_cache", "npm"}, {"GRADLE_USER_HOME", "gradle"}, {"NUGET_PACKAGES", "nuget"}} {
+		{"CARGO_HOME", "cargo"}, {"npm_config_cache", "npm"}, {"GRADLE_USER_HOME", "gradle"}, {"NUGET_PACKAGES", "nuget"},
+		{"MAVEN_USER_HOME", "maven-home"}, {"PNPM_HOME", "pnpm"}, {"YARN_GLOBAL_FOLDER", "yarn-berry"}, {"UV_PYTHON_INSTALL_DIR", "uv-python"}} {
 		set = append(set, c[0]+"="+filepath.Join(cache, c[1]))
 	}
 	for _, toolchain := range toolchainHomes() {
 		if path := toolchain.path(); path != "" {
-			set = append(set, toolchain.variable+"="+path)
+			set = SetEnv(set, toolchain.variable+"="+path)
 		}
 	}
 	if downloads := goDownloads(); downloads != "" {

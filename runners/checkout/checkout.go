@@ -1,23 +1,29 @@
-// Package checkout is the one way to get a tree in which cases run: a commit's
-// files, the caches that go with them, and an executor that is confined as far
-// as the code deserves.
+// Package checkout is the one way to get a tree in which cases run: what `git clone
+// --recurse-submodules` gives, with warm caches, and an executor that is confined as far as
+// the code deserves.
+//
+// A tree moves from commit to commit in one folder, as build caches go by paths. Each time it
+// is made equal to a fresh clone, but for the installed dependencies that are known to be right.
+// Unreviewed code gets a new folder under the same name, with copies of those and a cache of
+// links, so that it gains from the default branch's work and can spoil none of it.
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
+	"qabot/internal/filetree"
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/internal/source"
-	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
 	"qabot/runners"
 )
@@ -38,31 +44,32 @@ const (
 type Options struct {
 	// Dir holds the provider's trees and caches. Empty means a place outside the repository that is the same in each run.
 	Dir string
+	// Limit is the size in bytes that Dir is trimmed to; 0 is DefaultLimit.
+	Limit int64
 	// Root is the workspace that the provider serves. It is hidden from unreviewed code.
 	Root string
 	// Source is the history. It may hold commits that qabot built and never pushed.
 	Source *source.Repo
 	// Prefix leads from the top of the repository to the workspace.
 	Prefix string
-	// Default is the default branch's commit, which says which submodule and LFS addresses get the token.
+	// Default is the default branch's commit. It says which submodule and LFS addresses get the
+	// token, and its build is what unreviewed code starts from.
 	Default qa.Commit
-	Masker  *redact.Masker
+	// Base takes the place of Default, as a start for unreviewed code, where the reviewed files are not a commit.
+	Base   *Spec
+	Masker *redact.Masker
 	// PassEnv, Read, Write and Hide are as in runners.Sandbox. Unreviewed code does not get Write.
 	PassEnv           []string
 	Read, Write, Hide []string
-}
-
-// Overlay is laid over a commit: each path, from the workspace, becomes what Files has there, or is deleted.
-type Overlay struct {
-	Files fs.FS
-	// Commit stands in for Files: the paths become what a checkout of that commit has.
-	Commit qa.Commit
-	Paths  []string
+	// Unconfined leaves out the kernel's part of every sandbox, for a user who has accepted that.
+	Unconfined bool
 }
 
 // Spec says what to check out.
 type Spec struct {
-	Commit   qa.Commit
+	Commit qa.Commit
+	// Files, if set, is the whole tree. Commit then only names the version that `git describe` gives.
+	Files    filetree.Files
 	Overlay  Overlay
 	Trust    Trust
 	Registry *workspace.Registry // nil reads it from the tree
@@ -72,64 +79,101 @@ type Spec struct {
 var ErrNoRegistry = errors.New(workspace.RegistryFile + " cannot be read")
 
 // Provider prepares checkouts. Several may share one Dir, also across processes.
-type Provider struct{ options Options }
+type Provider struct {
+	options  Options
+	operator func(context.Context) []setting
 
-// New returns a provider, and touches nothing yet.
-func New(options Options) *Provider { return &Provider{options} }
-
-// Prepare checks a commit out. The caller closes the Env.
-func (p *Provider) Prepare(ctx context.Context, spec Spec) (_ *Env, err error) {
-	temp, err := tempdir.Make()
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			_ = temp.Remove()
-		}
-	}()
-	top := filepath.Join(temp.Path, "tree")
-	if err := p.options.Source.Borrow(ctx, spec.Commit, top); err != nil {
-		return nil, err
-	}
-	if from := spec.Overlay.Commit; from != "" {
-		if spec.Overlay.Files, err = p.options.Source.FS(ctx, from); err == nil {
-			spec.Overlay.Files, err = fs.Sub(spec.Overlay.Files, path.Join(p.options.Prefix, "."))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := spec.Overlay.apply(top, p.options.Prefix); err != nil {
-		return nil, err
-	}
-	root := filepath.Join(top, filepath.FromSlash(p.options.Prefix))
-	if spec.Registry == nil {
-		if spec.Registry, err = readRegistry(root); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrNoRegistry, err)
-		}
-	}
-	local, err := runners.NewLocal(runners.Options{Root: root, Registry: spec.Registry, Masker: p.options.Masker, Sandbox: p.sandbox(spec.Trust, top)})
-	if err != nil {
-		return nil, err
-	}
-	changed := func(ctx context.Context) ([]string, error) { return p.options.Source.Touched(ctx, spec.Commit, top) }
-	return &Env{local: local, registry: spec.Registry, changed: changed, release: temp.Remove}, nil
+	mu        sync.Mutex
+	addresses map[string]string // the default branch's, with the path of each submodule
 }
 
-func (p *Provider) sandbox(trust Trust, top string) *runners.Sandbox {
+// New returns a provider, and touches nothing yet.
+func New(options Options) *Provider {
+	if options.Root != "" {
+		options.Root, _ = filepath.Abs(options.Root) // it fails only with no working folder, and then so does all else
+	}
+	return &Provider{options: options, operator: operatorSettings()}
+}
+
+// Prepare checks a commit out. The caller closes the Env. A submodule or LFS content that
+// cannot be had is no error: the Env's attempts are then blocked.
+func (p *Provider) Prepare(ctx context.Context, spec Spec) (*Env, error) {
+	store, err := p.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, unlock, err := store.takeFolder()
+	if err != nil {
+		return nil, errors.Join(err, store.close())
+	}
+	f := &folder{provider: p, store: store, dir: dir}
+	release := func() error { return errors.Join(f.restore(), unlock(), store.close()) }
+	var env *Env
+	if err = f.restore(); err == nil && spec.Trust == Unreviewed {
+		env, err = f.openUnreviewed(ctx, spec)
+	} else if err == nil {
+		env, err = f.openReviewed(ctx, spec)
+	}
+	if err != nil {
+		return nil, errors.Join(err, release())
+	}
+	env.release = release
+	return env, nil
+}
+
+// WriteTo makes dir a checkout of a commit, for qabot alone to read. All that is untracked is deleted, but for
+// what lies in the folders that keep names. What cannot be had is left out: the cases' own checkout tells of it.
+func (p *Provider) WriteTo(ctx context.Context, commit qa.Commit, dir string, keep ...string) (err error) {
+	store, err := p.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.close()) }()
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	own := filepath.Join(store.dir, "written", digest(dir))
+	plan, err := p.plan(ctx, store, filepath.Join(own, "git"), Spec{Commit: commit})
+	if err != nil {
+		return err
+	}
+	plan.repositories = plan.repositories[:1] // a submodule's .git would borrow from a copy that may be trimmed
+	return plan.write(ctx, filetree.Open(dir, filepath.Join(own, notesFile)), keep)
+}
+
+func (p *Provider) gitea() gitea {
+	if p.options.Source == nil {
+		return gitea{}
+	}
+	_, remote := p.options.Source.Origin()
+	return giteaOf(remote)
+}
+
+// workTree is the top of the checkout that the workspace is in, or "" if there is none.
+func (p *Provider) workTree() string {
+	if p.options.Prefix == "" || p.options.Root == "" {
+		return p.options.Root
+	}
+	root, err := filepath.EvalSymlinks(p.options.Root)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(root, string(filepath.Separator)+filepath.FromSlash(p.options.Prefix))
+}
+
+// sandbox is all that follows from trust. read and write are the checkout's own folders.
+func (p *Provider) sandbox(trust Trust, cache string, read, write []string) *runners.Sandbox {
 	o := p.options
-	sandbox := &runners.Sandbox{PassEnv: o.PassEnv, Read: slices.Concat(o.Read, o.Source.ObjectDirs()), Write: []string{top}, Hide: o.Hide}
+	sandbox := &runners.Sandbox{
+		PassEnv: o.PassEnv, Cache: cache, Read: slices.Concat(o.Read, read), Write: write, Hide: o.Hide, Unconfined: o.Unconfined,
+	}
 	switch trust {
 	case Operator:
 		return nil
 	case Reviewed:
-		sandbox.Write, sandbox.Unconfined = append(sandbox.Write, o.Write...), process.CanConfine() != nil
-		if o.Dir != "" {
-			sandbox.Cache = filepath.Join(o.Dir, "cache")
-		}
+		sandbox.Write, sandbox.Unconfined = slices.Concat(write, o.Write), o.Unconfined || process.CanConfine() != nil
 	default:
-		sandbox.Untrusted, sandbox.Hide = true, append(slices.Clone(o.Hide), o.Root)
+		sandbox.Untrusted, sandbox.Hide = true, append(slices.Clone(o.Hide), cmp.Or(p.workTree(), o.Root))
 	}
 	return sandbox
 }
@@ -137,60 +181,16 @@ func (p *Provider) sandbox(trust Trust, top string) *runners.Sandbox {
 func readRegistry(dir string) (*workspace.Registry, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNoRegistry, err)
 	}
 	defer func() { _ = root.Close() }()
 	data, err := root.ReadFile(workspace.RegistryFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNoRegistry, err)
 	}
-	return workspace.ParseRegistry(data)
-}
-
-func (o Overlay) apply(top, prefix string) error {
-	root, err := os.OpenRoot(top)
+	registry, err := workspace.ParseRegistry(data)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("%w: %w", ErrNoRegistry, err)
 	}
-	defer func() { _ = root.Close() }()
-	for _, name := range o.Paths {
-		if err := root.RemoveAll(path.Join(prefix, name)); err != nil {
-			return err
-		}
-		if _, err := fs.Lstat(o.Files, name); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		err := fs.WalkDir(o.Files, name, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			return copyFile(o.Files, name, root, path.Join(prefix, name))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func copyFile(from fs.FS, name string, to *os.Root, target string) error {
-	info, err := fs.Lstat(from, name)
-	if err != nil {
-		return err
-	}
-	if err := to.MkdirAll(path.Dir(target), 0o755); err != nil {
-		return err
-	}
-	if info.Mode().Type() == fs.ModeSymlink {
-		link, err := fs.ReadLink(from, name)
-		if err != nil {
-			return err
-		}
-		return to.Symlink(link, target)
-	}
-	data, err := fs.ReadFile(from, name)
-	if err != nil {
-		return err
-	}
-	return to.WriteFile(target, data, 0o644|info.Mode()&0o111)
+	return registry, nil
 }

@@ -1,0 +1,44 @@
+package git
+
+import (
+	"context"
+	"strings"
+)
+
+// Tag is one of a remote's tags.
+type Tag struct {
+	Ref    string
+	Object Hash
+	Target Hash // what an annotated tag leads to; else Object
+}
+
+// Tags lists the remote's tags.
+func (r Remote) Tags(ctx context.Context) (tags []Tag, err error) {
+	err = r.retry(ctx, func() error {
+		_, refs, err := r.advertise(ctx)
+		if err != nil || refs == nil {
+			return err
+		}
+		for name, object := range refs.References {
+			target, annotated := refs.Peeled[name]
+			if !annotated {
+				target = object
+			}
+			if strings.HasPrefix(name, "refs/tags/") {
+				tags = append(tags, Tag{name, object, target})
+			}
+		}
+		return nil
+	})
+	return tags, err
+}
+
+// DownloadAll is Download for several objects.
+func (db *DB) DownloadAll(ctx context.Context, remote Remote, want, have []Hash) error {
+	for _, hash := range want {
+		if err := db.Download(ctx, remote, hash, have...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"qabot/internal/filetree"
+	"qabot/internal/tempdir"
+	"qabot/internal/workspace"
+	"qabot/runners"
+)
+
+// What a folder holds. Its cases can write only in the tree, and behind the cache's name.
+const (
+	workDir   = "work"   // holds the tree, and nothing else
+	parkedDir = "parked" // the reviewed workDir, while unreviewed code has that name
+	notesFile = "files"
+	stateFile = "state.json"
+)
+
+// folder is the place of one checkout at a time. Its holder has its lock.
+type folder struct {
+	provider *Provider
+	store    store
+	dir      string
+}
+
+func (f *folder) path(names ...string) string {
+	return filepath.Join(append([]string{f.dir}, names...)...)
+}
+
+// tree is where the files are, in workDir or parkedDir. It has the work tree's name, which some tests count on.
+func (f *folder) tree(in string) string {
+	return f.path(in, filepath.Base(cmp.Or(f.provider.workTree(), "tree")))
+}
+
+// restore removes all that unreviewed code had, also after a kill, and puts the reviewed tree and cache back.
+func (f *folder) restore() error {
+	if exists(f.path(parkedDir)) {
+		if err := tempdir.RemoveAll(f.path(workDir)); err != nil {
+			return err
+		}
+		if err := os.Rename(f.path(parkedDir), f.path(workDir)); err != nil {
+			return err
+		}
+	}
+	return tempdir.RemoveAll(f.path(cacheDir))
+}
+
+// openReviewed moves the folder's own tree to a commit.
+func (f *folder) openReviewed(ctx context.Context, spec Spec) (*Env, error) {
+	plan, err := f.provider.plan(ctx, f.store, f.path("git"), spec)
+	if err != nil {
+		return nil, err
+	}
+	options, tree, err := f.writeReviewed(ctx, plan, spec)
+	if err != nil {
+		return nil, err
+	}
+	return newEnv(options, tree, plan.missing)
+}
+
+func (f *folder) writeReviewed(ctx context.Context, plan *plan, spec Spec) (runners.Options, *filetree.Tree, error) {
+	var none runners.Options
+	state, tree := readState(f.path(stateFile)), filetree.Open(f.tree(workDir), f.path(notesFile))
+	if err := f.removeStrays(); err != nil {
+		return none, nil, err
+	}
+	targets := cargoTargets(plan.files)
+	if err := plan.write(ctx, tree, append(state.keep(plan.files), targets...)); err != nil {
+		return none, nil, err
+	}
+	options, err := f.options(ctx, plan, spec)
+	if err != nil {
+		return none, nil, err
+	}
+	installs := newInstalls(state, tree, plan.files, options)
+	if err := errors.Join(installs.dropStale(), pruneCargo(tree.Dir, plan.files, targets)); err != nil {
+		return none, nil, err
+	}
+	options.OnSetup = installs.watchSetup
+	if spec.Trust != Operator {
+		shared := filepath.Join(f.store.dir, cacheDir)
+		options.Sandbox.Cache = shared
+		// Paths in the cache are part of Go's keys, so reviewed and unreviewed code know theirs by one name.
+		if err := os.MkdirAll(shared, 0o700); err == nil && os.Symlink(shared, f.path(cacheDir)) == nil {
+			options.Sandbox.Cache = f.path(cacheDir)
+		}
+	}
+	return options, tree, nil
+}
+
+// removeStrays deletes what an unconfined case wrote beside the tree.
+func (f *folder) removeStrays() (err error) {
+	entries, _ := os.ReadDir(f.path(workDir)) // there is none at first
+	for _, entry := range entries {
+		if name := f.path(workDir, entry.Name()); name != f.tree(workDir) || !entry.IsDir() {
+			err = errors.Join(err, tempdir.RemoveAll(name))
+		}
+	}
+	return err
+}
+
+// openUnreviewed makes a new tree under the name of the folder's own. Landlock's rights are
+// tied to the folder and not to its name, so even a process that outlives the run gains nothing.
+func (f *folder) openUnreviewed(ctx context.Context, spec Spec) (*Env, error) {
+	plan, err := f.provider.plan(ctx, f.store, f.path("git-unreviewed"), spec)
+	if err != nil {
+		return nil, err
+	}
+	f.warm(ctx, spec)
+	if err := errors.Join(f.restore(), os.MkdirAll(f.path(workDir), 0o700)); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(f.path(workDir), f.path(parkedDir)); err != nil {
+		return nil, err
+	}
+	tree := &filetree.Tree{Dir: f.tree(workDir)}
+	if err := plan.write(ctx, tree, nil); err != nil {
+		return nil, err
+	}
+	options, err := f.options(ctx, plan, spec)
+	if err != nil {
+		return nil, err
+	}
+	readable, err := lendCache(filepath.Join(f.store.dir, cacheDir), f.path(cacheDir))
+	if err != nil {
+		return nil, err
+	}
+	options.Sandbox.Read = append(options.Sandbox.Read, readable...)
+	installs := newInstalls(readState(f.path(stateFile)), tree, plan.files, options)
+	if err := errors.Join(installs.copyFrom(f.tree(parkedDir)), copyCargo(f.tree(parkedDir), tree.Dir, plan.files)); err != nil {
+		return nil, err
+	}
+	return newEnv(options, tree, plan.missing)
+}
+
+// options are those of the executor for a tree that has just been written.
+func (f *folder) options(ctx context.Context, plan *plan, spec Spec) (_ runners.Options, err error) {
+	p, top := f.provider, f.tree(workDir)
+	root := filepath.Join(top, filepath.FromSlash(p.options.Prefix))
+	if spec.Registry == nil {
+		spec.Registry, err = readRegistry(root)
+	}
+	if err == nil {
+		err = os.MkdirAll(root, 0o755) // an old commit may lack the workspace
+	}
+	if err != nil {
+		return runners.Options{}, err
+	}
+	if spec.Files != nil && spec.Commit != "" {
+		p.commitSnapshot(ctx, top, plan.files, spec.Commit)
+	}
+	env, err := redirect(p.workTree(), top, f.path("python"), plan.files)
+	read := append(plan.objectDirs(), f.path("python"), GoSeedDir())
+	return runners.Options{
+		Root: root, Registry: spec.Registry, Masker: p.options.Masker, Tracked: plan.inWorkspace(), Env: env,
+		Sandbox: p.sandbox(spec.Trust, f.path(cacheDir), read, []string{top}),
+	}, err
+}
+
+// setupsOf lists a registry's setups, in order.
+func setupsOf(registry *workspace.Registry) (runners []*workspace.Runner) {
+	for _, name := range sortedKeys(registry.Runners) {
+		if runner := registry.Runners[name]; runner.Setup != "" {
+			runners = append(runners, runner)
+		}
+	}
+	return runners
+}
