@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
+	"qabot/runners/report"
 )
 
 // exitSkipped is the one exit code but 0 after which nothing is amiss.
@@ -20,6 +22,7 @@ const exitSkipped = 77
 // attempt is one job on its way from the registry to its facts.
 type attempt struct {
 	Measurement
+	wording
 	local   *Local
 	runner  *runnerState
 	slot    *slot
@@ -39,14 +42,16 @@ func (l *Local) attempt(ctx context.Context, job qa.Job, binding workspace.Bindi
 	if job.Only.IsZero() {
 		job.Only = binding.Test
 	}
+	w := wordingOf(job)
 	slot, err := l.scratch.takeSlot()
 	if atomicfile.DiskFull(err) {
-		return Measurement{Attempt: qa.Attempt{Job: job, Obstacle: environment(diskFull)}, NoCoverage: diskFull}, nil
+		full := w.environment("disk_full", nil)
+		return Measurement{Attempt: qa.Attempt{Job: job, Obstacle: full}, NoCoverage: full.Reason}, nil
 	}
 	if err != nil {
 		return Measurement{}, fmt.Errorf("saving evidence: %w", err)
 	}
-	a := &attempt{local: l, runner: l.stateOf(binding.Runner), slot: slot, measure: measure, output: l.newCapture()}
+	a := &attempt{wording: w, local: l, runner: l.stateOf(binding.Runner, w), slot: slot, measure: measure, output: l.newCapture()}
 	a.Job, a.before = job, stamps{}
 	defer a.output.discard()
 	defer func() { l.scratch.returnSlot(slot, a.usedOut || a.usedSideChannel || err != nil) }()
@@ -74,7 +79,7 @@ func (a *attempt) run(ctx context.Context) error {
 	if a.runner.Lock != "" {
 		unlock, err := a.local.lock(ctx, a.runner.Lock)
 		if err != nil {
-			a.Obstacle = environment("the lock %s could not be taken: %v", a.runner.Lock, err)
+			a.Obstacle = a.environment("lock", values{"Lock": a.runner.Lock, "Err": err})
 			return ctx.Err()
 		}
 		defer unlock()
@@ -98,6 +103,9 @@ func (a *attempt) run(ctx context.Context) error {
 		check, err = a.recheck(ctx)
 		a.blockedBy(check)
 	}
+	if err == nil && a.Obstacle == nil && (a.troubled() || a.Job.Attempt > 1) {
+		err = a.rereadSubject(ctx)
+	}
 	// Hardware is put in order even when the run is cancelled.
 	return errors.Join(err, a.tearDown(context.WithoutCancel(ctx)))
 }
@@ -106,7 +114,7 @@ func (a *attempt) run(ctx context.Context) error {
 func (a *attempt) blockedBy(s *step) bool {
 	if s.failed() {
 		a.steps = append(a.steps, s)
-		a.Obstacle = environment("the runner %s cannot test: its %s", a.runner.Name, s.complaint())
+		a.Obstacle = a.environment("step", values{"Runner": a.runner.Name, "Complaint": s.complaint(a.wording)})
 	}
 	return s.failed()
 }
@@ -120,9 +128,21 @@ func (a *attempt) readSubject(ctx context.Context) error {
 		return err
 	}
 	if a.Subject = subjectLine(subject.stdout); a.Subject == "" {
-		a.Obstacle = harness("the runner %s cannot test: its subject printed nothing; make it print what is under test", a.runner.Name)
+		a.Obstacle = a.harness("no_subject", values{"Runner": a.runner.Name})
 	}
 	return nil
+}
+
+// rereadSubject sees whether what is under test was swapped during the attempt. One that cannot be read now tells nothing.
+func (a *attempt) rereadSubject(ctx context.Context) error {
+	if a.runner.Subject == "" {
+		return nil
+	}
+	subject, err := a.runStep(ctx, "subject", a.runner.Subject)
+	if err == nil && !subject.failed() && subjectLine(subject.stdout) != a.Subject {
+		a.SubjectAfter = subjectLine(subject.stdout)
+	}
+	return err
 }
 
 func (a *attempt) tearDown(ctx context.Context) error {
@@ -135,7 +155,7 @@ func (a *attempt) tearDown(ctx context.Context) error {
 	}
 	a.steps = append(a.steps, teardown)
 	if teardown.failed() {
-		a.note(qa.FailedTeardown, "the "+teardown.complaint())
+		a.note("teardown", qa.FailedTeardown, values{"Complaint": teardown.complaint(a.wording)})
 		a.runner.mu.Lock()
 		defer a.runner.mu.Unlock()
 		a.runner.check = nil // the next case must not take the test rig on trust
@@ -154,7 +174,12 @@ func (a *attempt) spec(argv []string) process.Spec {
 func (a *attempt) runCommand(ctx context.Context) error {
 	a.rememberFiles()
 	spec := a.spec(a.command.argv)
-	stderr := a.local.masker.Writer(a.output)
+	var output io.Writer = a.output
+	checks := &report.Checks{Case: a.Case}
+	if a.runner.Report == nil && !a.runner.ExitCodeOnly {
+		output = io.MultiWriter(a.output, checks)
+	}
+	stderr := a.local.masker.Writer(output)
 	stdout := stderr
 	spec.Stdout, spec.Stderr = stdout, stderr
 	readers := a.readStdout()
@@ -162,25 +187,69 @@ func (a *attempt) runCommand(ctx context.Context) error {
 		stdout = a.local.masker.Writer(a.output)
 		spec.Stdout = io.MultiWriter(append(readers.writers(), stdout)...)
 	}
+	running := a.local.timeline.begin(a.Job)
 	exit, err := process.Run(ctx, spec)
 	readers.wait()
+	defer func() { a.local.timeline.finish(running, a.lastWords()) }()
 	if unstarted, ok := errors.AsType[*process.StartError](err); ok {
-		a.Obstacle, a.Report = harness("the case could not be started: %v", unstarted), nil
+		a.Obstacle, a.Report = a.harness("unstarted", values{"Err": unstarted}), nil
 		return nil
 	}
 	if err = errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err
 	}
 	a.ExitCode, a.Signal, a.TimedOut, a.Duration = exit.Code, exit.Signal, exit.TimedOut, exit.Duration
-	a.ending = ending(exit, spec)
+	a.ending = a.endingOf(exit, spec)
 	if len(exit.Leaked) > 0 {
-		a.note(qa.LeakedProcess, "left running, and ended by qabot: "+strings.Join(exit.Leaked, ", "))
+		a.note("leaked", qa.LeakedProcess, values{"Programs": strings.Join(exit.Leaked, ", ")})
 	}
 	if stdout.Masked() || stderr.Masked() {
-		a.note(qa.SecretInOutput, "the output held a secret, which was masked")
+		a.note("secret_in_output", qa.SecretInOutput, nil)
 	}
 	a.readReportFiles()
+	a.readStages()
+	a.readChecks(checks)
+	if a.Job.Attempt > 1 && (!a.troubled() || a.Report != nil || a.Checks != nil && qa.Count(a.Checks.Tests).Passed > 0) {
+		a.Altered = a.alteredStart(running)
+	}
 	return nil
+}
+
+// readStages gives a command that exited 0 the exit code of a pipeline's failed stage.
+func (a *attempt) readStages() {
+	if len(a.command.stages) == 0 {
+		return
+	}
+	const maxWritten = 1 << 20
+	work, file := a.local.scratch.work, a.slot.side+stagesSuffix
+	written, _ := readStart(work, file, maxWritten) // there is none if no pipeline was reached
+	_ = work.Remove(file)
+	if a.ExitCode != 0 || a.TimedOut {
+		return
+	}
+	if failed, code := failedStage(a.command.stages, string(written), a.output.text(triageOutput)); code != 0 {
+		a.ExitCode = code
+		a.note("failed_stage", qa.HiddenFailure, values{"Stage": failed.text, "Code": code})
+	}
+}
+
+func (a *attempt) readChecks(checks *report.Checks) {
+	if a.Checks = checks.Report(a.text); a.Checks == nil {
+		return
+	}
+	a.local.maskTests(a.Checks.Tests)
+	if a.ExitCode == 0 && !a.TimedOut && qa.Count(a.Checks.Tests).Failed > 0 {
+		a.note("failed_check", qa.HiddenFailure, nil)
+	}
+}
+
+// lastWords is the end of a failure's output, which may name a file that it wrote.
+func (a *attempt) lastWords() string {
+	const enough = 4 << 10
+	if !a.troubled() {
+		return ""
+	}
+	return a.output.text(enough)
 }
 
 // troubled reports whether the command's ending is anything but a clean pass or a skip.
@@ -188,12 +257,17 @@ func (a *attempt) troubled() bool {
 	if a.TimedOut || (a.ExitCode != 0 && a.ExitCode != exitSkipped) {
 		return true
 	}
-	return a.Report != nil && a.ExitCode == 0 && (a.Report.CutShort != "" ||
-		slices.ContainsFunc(a.Report.Tests, func(t qa.Test) bool { return t.Verdict == qa.Fail || t.Verdict == qa.Flaky }))
+	tests := cmp.Or(a.Report, a.Checks)
+	return tests != nil && a.ExitCode == 0 && (tests.CutShort != "" ||
+		slices.ContainsFunc(tests.Tests, func(t qa.Test) bool { return t.Verdict == qa.Fail || t.Verdict == qa.Flaky }))
 }
 
-// note adds an anomaly, once.
-func (a *attempt) note(kind qa.AnomalyKind, text string) {
+// note adds the anomaly that the template "anomaly.NAME" words.
+func (a *attempt) note(name string, kind qa.AnomalyKind, v values) {
+	a.addAnomaly(kind, a.text.Say("anomaly."+name, v))
+}
+
+func (a *attempt) addAnomaly(kind qa.AnomalyKind, text string) {
 	const maxAnomalies = 50 // more would drown the status page
 	anomaly := qa.Anomaly{Case: a.Case, Kind: kind, Text: oneLine(a.local.mask(text))}
 	if anomaly.Text != "" && len(a.Anomalies) < maxAnomalies && !slices.Contains(a.Anomalies, anomaly) {

@@ -33,9 +33,10 @@ const (
 // command is what an attempt runs: a shell command, or a script.
 type command struct {
 	argv   []string
-	shell  string // the shell command, if it is one
-	script string // the script's path, if it is one
-	source []byte // the script's text; nil for a program
+	shell  string  // the shell command, if it is one
+	stages []stage // of the shell command's pipelines
+	script string  // the script's path, if it is one
+	source []byte  // the script's text; nil for a program
 }
 
 func (a *attempt) variables() []string {
@@ -67,16 +68,21 @@ func (a *attempt) findCommand() (command, *qa.Obstacle) {
 	shell := a.runner.Run
 	if !a.Only.IsZero() {
 		if shell = a.runner.Only; shell == "" {
-			return command{}, harness("the runner %s cannot run one test alone; give it an only: command", a.runner.Name)
+			return command{}, a.harness("no_only", values{"Runner": a.runner.Name})
 		}
 	}
 	if shell != "" {
-		return command{argv: a.local.shellCommand(shell), shell: shell}, nil
+		c := command{shell: shell}
+		if !a.runner.ExitCodeOnly {
+			c.stages = findStages(shell)
+		}
+		c.argv = a.local.shellCommand(watchStages(shell, c.stages))
+		return c, nil
 	}
-	return a.local.findScript(path.Clean(expandCase(a.runner.Script, a.Case)))
+	return a.local.findScript(path.Clean(expandCase(a.runner.Script, a.Case)), a.wording)
 }
 
-func (l *Local) findScript(name string) (command, *qa.Obstacle) {
+func (l *Local) findScript(name string, w wording) (command, *qa.Obstacle) {
 	source, err := readStart(l.checkout, name, maxDocument)
 	c := command{script: name, source: source}
 	arg := name
@@ -85,13 +91,13 @@ func (l *Local) findScript(name string) (command, *qa.Obstacle) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return c, harness("the script %s does not exist; write it, or give the case another runner", name)
+		return c, w.harness("no_script", values{"Script": name})
 	case err != nil:
-		return c, harness("the script %s cannot be read (%v); make it a file inside the checkout", name, cause(err))
+		return c, w.harness("unreadable_script", values{"Script": name, "Err": cause(err)})
 	case len(bytes.TrimSpace(source)) == 0:
-		return c, harness("the script %s is empty, so it tests nothing; write it, or make the case a draft", name)
+		return c, w.harness("empty_script", values{"Script": name})
 	case bytes.HasPrefix(source, []byte("\xff\xfe")) || bytes.HasPrefix(source, []byte("\xfe\xff")):
-		return c, harness("the script %s is in UTF-16; save it as UTF-8", name)
+		return c, w.harness("utf16_script", values{"Script": name})
 	}
 	text, marked := bytes.CutPrefix(source, []byte("\ufeff"))
 	first, _, _ := bytes.Cut(text, []byte("\n"))
@@ -101,10 +107,9 @@ func (l *Local) findScript(name string) (command, *qa.Obstacle) {
 	interpreter := l.interpreter(string(first))
 	switch crlf := bytes.HasSuffix(first, []byte("\r")); {
 	case crlf && isShell(interpreter):
-		return c, harness("the script %s has Windows line ends (CRLF), which a shell cannot read; "+
-			"save it with LF, and add \"*.sh text eol=lf\" to .gitattributes", name)
+		return c, w.harness("crlf_script", values{"Script": name})
 	case marked && isShell(interpreter):
-		return c, harness("the script %s starts with a byte order mark, which a shell cannot read; save it as UTF-8 without BOM", name)
+		return c, w.harness("bom_script", values{"Script": name})
 	}
 	c.argv = slices.Concat(interpreter, []string{arg})
 	return c, nil

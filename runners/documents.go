@@ -61,7 +61,7 @@ func (a *attempt) saveDocuments() error {
 func (a *attempt) saveDocument(name, file string) error {
 	data, err := readStart(a.local.checkout, file, maxDocument)
 	if err != nil {
-		a.drop(file, cause(err).Error())
+		a.drop("unreadable", file, values{"Err": cause(err)})
 		return nil
 	}
 	return a.saveText(name, file, data)
@@ -69,7 +69,7 @@ func (a *attempt) saveDocument(name, file string) error {
 
 func (a *attempt) saveText(name, file string, data []byte) error {
 	if len(data) == maxDocument {
-		a.drop(file, "it is over the limit of 1 MiB for a document or a script")
+		a.drop("large_document", file, nil)
 		return nil
 	}
 	_, err := a.saveCopy(name, file, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
@@ -84,7 +84,7 @@ func (a *attempt) saveLinked(list string) (err error) {
 		switch info, missing := a.local.checkout.Stat(file); {
 		case missing != nil || info.IsDir() || a.local.isPrivate(file):
 		case !a.local.tracked.has(file):
-			a.drop(file, "git does not track it")
+			a.drop("untracked", file, nil)
 		default:
 			err = errors.Join(err, a.saveDocument(relatedPrefix+"related/"+file, file))
 		}
@@ -116,6 +116,7 @@ func linkedFiles(source []byte, folder string) []string {
 	return slices.Compact(files)
 }
 
-func (a *attempt) drop(file, why string) {
-	a.note(qa.DroppedFile, file+" is not in the evidence: "+why)
+// drop notes that a file is left out, for the reason in the template "dropped.WHY".
+func (a *attempt) drop(why, file string, v values) {
+	a.note("dropped", qa.DroppedFile, values{"File": file, "Why": a.text.Say("dropped."+why, v)})
 }

@@ -33,8 +33,6 @@ const (
 	tinyPiece = 256
 )
 
-const diskFull = "the disk that holds TMPDIR is full"
-
 // saveEvidence gathers what the attempt leaves behind.
 func (a *attempt) saveEvidence() error {
 	a.usedOut, a.usedSideChannel = a.local.scratch.touched(a.slot.out), a.local.scratch.touched(a.slot.side)
@@ -63,7 +61,7 @@ func (a *attempt) readSideChannel() {
 		text = text[:bytes.LastIndexByte(text, '\n')+1] // a cut line may end in half a secret
 	}
 	for line := range strings.Lines(a.local.mask(string(text))) {
-		a.note(qa.Reported, line)
+		a.addAnomaly(qa.Reported, line)
 	}
 }
 
@@ -75,7 +73,7 @@ func (a *attempt) saveLog() error {
 	}
 	err := a.keep(name, a.writeLog(&piece{scratch: a.local.scratch}, limit))
 	if atomicfile.DiskFull(err) {
-		a.drop("the middle of the output", diskFull)
+		a.note("output_dropped", qa.DroppedFile, nil)
 		err = a.keep(name, a.writeLog(&piece{}, passOutput))
 	}
 	return err
@@ -119,7 +117,7 @@ func (a *attempt) saveCopy(name, file string, from *io.SectionReader) (masked bo
 		err = w.Close()
 	}
 	if err = errors.Join(err, a.keep(evidenceName(a.local.masker.String(name)), p)); atomicfile.DiskFull(err) {
-		a.drop(file, diskFull)
+		a.drop("disk_full", file, nil)
 		return false, nil
 	}
 	return w.Masked(), err
@@ -131,9 +129,9 @@ func (a *attempt) safeOnceMasked(file string, content *io.SectionReader) bool {
 	}
 	switch err := a.budget.inspector.Inspect(content); {
 	case errors.Is(err, redact.ErrHiddenSecret):
-		a.note(qa.SecretInOutput, file+" is not in the evidence: "+err.Error())
+		a.note("hidden_secret", qa.SecretInOutput, values{"File": file})
 	case errors.Is(err, redact.ErrOpaque) && len(secretNames(a.local.registry)) > 0:
-		a.drop(file, err.Error()+"; use gzip, zip, tar, bzip2 or zstd, with no password")
+		a.drop("opaque", file, values{"Detail": strings.TrimPrefix(err.Error(), redact.ErrOpaque.Error())})
 	default:
 		return true
 	}

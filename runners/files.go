@@ -119,17 +119,21 @@ func (a *attempt) find(glob string) []found {
 // stamps tells the files that an attempt wrote from those that were there already.
 type stamps map[found]fs.FileInfo
 
-func (a *attempt) rememberFiles() {
-	// clockTick is the coarsest step of a file's time on common systems.
-	const clockTick = 20 * time.Millisecond
+// outputGlobs are the files that the runner says its command writes.
+func (a *attempt) outputGlobs() []string {
 	globs := slices.Clip(a.runner.Artifacts)
 	for _, spec := range []*workspace.ReportSpec{a.runner.Report, a.runner.Coverage} {
 		if spec != nil && spec.Path != "" {
 			globs = append(globs, spec.Path)
 		}
 	}
+	return globs
+}
+
+func (a *attempt) rememberFiles() {
+	const clockTick = 2 * clockLag
 	recent := false
-	for _, glob := range globs {
+	for _, glob := range a.outputGlobs() {
 		for _, file := range a.find(glob) {
 			if info, err := file.root.Stat(file.path); err == nil {
 				a.before[file] = info

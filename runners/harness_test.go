@@ -69,6 +69,10 @@ func (b bench) write(name, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		b.Fatal(err)
 	}
+	// A file of this very moment could be taken for one that the first case wrote.
+	if err := os.Chtimes(path, untouched(), untouched()); err != nil {
+		b.Fatal(err)
+	}
 }
 
 // words returns a file's words on one line, or "" if it is missing.

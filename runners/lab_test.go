@@ -61,7 +61,7 @@ func TestLabCommandsRunInOrder(t *testing.T) {
 	batch := b.batch(4, "ok", "bad", "ok2")
 	batch.Durations = map[qa.CaseID]time.Duration{"ok": 1, "bad": 2, "ok2": 3}
 	results := b.run(batch)
-	b.equal("trace", b.words("trace"), "setup check subject ok teardown subject bad check teardown subject ok2 teardown")
+	b.equal("trace", b.words("trace"), "setup check subject ok teardown subject bad check subject teardown subject ok2 teardown")
 	bad := results[1]
 	b.equal("bad", fmt.Sprintln(bad.Verdict, bad.Class, bad.Attempts, bad.Subject), "fail product 1 fw 1.0\n")
 }
@@ -90,10 +90,15 @@ func TestFailedTeardownIsAnAnomalyAndEarnsACheck(t *testing.T) {
 	b.equal("trace", b.words("trace"), "setup check subject sticks teardown check subject ok teardown")
 }
 
-func TestPassOnOtherFirmwareIsNoFlake(t *testing.T) {
+func TestFailureDuringAFlashIsJudgedOnTheNewFirmware(t *testing.T) {
 	t.Parallel()
 	b := newLab(t, "2")
-	b.equal("subject", b.expect("flashes", qa.Fail, "old").Subject, "fw 1.0")
+	result := b.expect("flashes", qa.Pass, "")
+	b.equal("subject", result.Subject, "fw 2.0")
+	b.equal("anomaly", strings.HasPrefix(anomalies(result), "changed_subject: the subject changed from fw 1.0 to fw 2.0"), true)
+
+	b = newLab(t, "0")
+	b.equal("with no rerun", strings.Contains(anomalies(b.expect("flashes", qa.Fail, "old")), "it is not known"), true)
 	b.write("firmware", "")
 	b.expect("ok", qa.Blocked, "printed nothing")
 }

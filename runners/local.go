@@ -45,6 +45,7 @@ type Local struct {
 	shell    string
 	policy   *process.Policy
 	scratch  *scratch
+	timeline timeline
 
 	mu        sync.Mutex
 	states    map[*workspace.Runner]*runnerState
@@ -67,7 +68,8 @@ func NewLocal(options Options) (*Local, error) {
 	l := &Local{
 		root: root, registry: options.Registry, sandbox: options.Sandbox,
 		masker: options.Masker.With(Secrets(options.Registry)...),
-		env:    process.SetEnv(process.InheritedEnv(), "PWD="+root),
+		// With CI set, frameworks refuse a focused test and a missing snapshot.
+		env:    process.SetEnv(process.InheritedEnv(), "PWD="+root, "CI=true"),
 		states: map[*workspace.Runner]*runnerState{}, setups: map[string]*step{}, onSetup: options.OnSetup,
 	}
 	if options.Live != nil {
@@ -100,7 +102,7 @@ func NewLocal(options Options) (*Local, error) {
 func (l *Local) Execute(ctx context.Context, job qa.Job) (qa.Attempt, error) {
 	binding, ok := l.registry.Bind(job.Case)
 	if !ok {
-		return qa.Attempt{Job: job, Obstacle: harness("no runner runs %s; add it to %s", job.Case, workspace.RegistryFile)}, nil
+		return qa.Attempt{Job: job, Obstacle: wordingOf(job).harness("no_runner", values{"Case": job.Case, "File": workspace.RegistryFile})}, nil
 	}
 	measured, err := l.attempt(ctx, job, binding, false)
 	return measured.Attempt, err
@@ -131,14 +133,6 @@ func (l *Local) Close() error {
 	}
 	stopping.Wait()
 	return errors.Join(l.checkout.Close(), l.scratch.remove())
-}
-
-func harness(format string, args ...any) *qa.Obstacle {
-	return &qa.Obstacle{Class: qa.ClassHarness, Reason: fmt.Sprintf(format, args...)}
-}
-
-func environment(format string, args ...any) *qa.Obstacle {
-	return &qa.Obstacle{Class: qa.ClassEnvironment, Reason: fmt.Sprintf(format, args...)}
 }
 
 // liveWriter lets attempts take turns, and never fails: a closed terminal costs no evidence.

@@ -41,7 +41,7 @@ func (a *attempt) saveProduced() error {
 		}
 		seen[file.name] = true
 		if a.budget.files++; a.budget.files > maxProducedFiles {
-			a.note(qa.DroppedFile, fmt.Sprintf("only the first %d files that the case produced are in the evidence", maxProducedFiles))
+			a.note("many_files", qa.DroppedFile, values{"Limit": maxProducedFiles})
 			break
 		}
 		if err := a.saveFile(file); err != nil {
@@ -59,7 +59,7 @@ func (a *attempt) artifacts() []found {
 	var files []found
 	for _, glob := range globs {
 		if !fs.ValidPath(path.Clean(glob)) || strings.Contains(glob, varOut+"/..") {
-			a.drop(glob, "it is outside the checkout")
+			a.drop("outside", glob, nil)
 		}
 		files = append(files, slices.DeleteFunc(a.find(glob), a.before.isStale)...)
 	}
@@ -69,22 +69,22 @@ func (a *attempt) artifacts() []found {
 func (a *attempt) saveFile(file found) error {
 	opened, info, err := openRegular(file.root, file.path)
 	if err != nil {
-		a.drop(file.name, cause(err).Error())
+		a.drop("unreadable", file.name, values{"Err": cause(err)})
 		return nil
 	}
 	defer func() { _ = opened.Close() }()
 	switch {
 	case info.Size() > maxProducedFile:
-		a.drop(file.name, fmt.Sprintf("it is over the limit of %d MiB for a file", maxProducedFile>>20))
+		a.drop("large_file", file.name, values{"MiB": maxProducedFile >> 20})
 		return nil
 	case a.budget.bytes+info.Size() > maxProducedBytes:
-		a.drop(file.name, fmt.Sprintf("the case's files are over the limit of %d MiB together", maxProducedBytes>>20))
+		a.drop("large_files", file.name, values{"MiB": maxProducedBytes >> 20})
 		return nil
 	}
 	a.budget.bytes += info.Size()
 	masked, err := a.saveCopy(fmt.Sprintf(producedFormat, a.Job.Attempt)+file.name, file.name, io.NewSectionReader(opened, 0, info.Size()))
 	if masked {
-		a.note(qa.SecretInOutput, file.name+" held a secret, which was masked")
+		a.note("secret_in_file", qa.SecretInOutput, values{"File": file.name})
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
@@ -33,10 +32,10 @@ func (a *attempt) readStdout() (readers stdoutReaders) {
 		}()
 	}
 	if spec := a.runner.Report; spec != nil && spec.Path == "" {
-		start(func(r io.Reader) { a.addReport(spec, "the report on standard output", r) })
+		start(func(r io.Reader) { a.addReport(spec, "", r) })
 	}
 	if spec := a.runner.Coverage; a.measure && spec != nil && spec.Path == "" {
-		start(func(r io.Reader) { a.settleCoverage(a.addCoverage(spec, "the coverage report on standard output", r)) })
+		start(func(r io.Reader) { a.settleCoverage(a.addCoverage(spec, "", r)) })
 	}
 	return readers
 }
@@ -59,7 +58,7 @@ func (readers stdoutReaders) wait() {
 func (a *attempt) readReportFiles() {
 	if spec := a.runner.Report; spec != nil && spec.Path != "" {
 		a.Report = &qa.Report{}
-		if err := a.readFresh("report", spec.Path, func(name string, r io.Reader) error {
+		if err := a.readFresh(spec, func(name string, r io.Reader) error {
 			a.addReport(spec, name, r)
 			return nil
 		}); err != nil {
@@ -71,37 +70,41 @@ func (a *attempt) readReportFiles() {
 	case spec == nil:
 		a.NoCoverage = fmt.Sprintf("the runner %s declares no coverage", a.runner.Name)
 	case spec.Path != "":
-		a.settleCoverage(a.readFresh("coverage report", spec.Path, func(name string, r io.Reader) error {
+		a.settleCoverage(a.readFresh(spec, func(name string, r io.Reader) error {
 			return a.addCoverage(spec, name, r)
 		}))
 	}
 }
 
 // readFresh reads each file of a glob that this attempt wrote. What an earlier run left proves nothing.
-func (a *attempt) readFresh(kind, glob string, read func(name string, r io.Reader) error) error {
-	files := a.find(glob)
+func (a *attempt) readFresh(spec *workspace.ReportSpec, read func(name string, r io.Reader) error) error {
+	files := a.find(spec.Path)
 	switch {
 	case len(files) == 0:
-		return fmt.Errorf("the %s is missing: the command wrote no file %s", kind, glob)
+		return a.unusable("missing", spec, spec.Path, nil)
 	case len(files) > maxMatches:
-		return fmt.Errorf("%s matches more than the limit of %d files", glob, maxMatches)
+		return errors.New(a.text.Say("report.too_many", values{"Glob": spec.Path, "Limit": maxMatches}))
 	}
 	first := files[0]
 	if files = slices.DeleteFunc(files, a.before.isStale); len(files) == 0 {
-		return fmt.Errorf("the %s %s is stale: an earlier run wrote it, and this one did not", kind, first.name)
+		return a.unusable("stale", spec, first.name, nil)
 	}
 	for _, file := range files {
-		name := "the " + kind + " " + file.name
 		opened, _, err := openRegular(file.root, file.path)
 		if err != nil {
-			return fmt.Errorf("%s cannot be read: %w", name, cause(err))
+			return a.unusable("unreadable", spec, file.name, cause(err))
 		}
-		err = read(name, opened)
+		err = read(file.name, opened)
 		if err = errors.Join(err, opened.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// unusable says by the template "report.WHY" what is wrong with a report. One with no file is on standard output.
+func (a *attempt) unusable(why string, spec *workspace.ReportSpec, file string, err error) error {
+	return errors.New(a.text.Say("report."+why, values{"Coverage": spec == a.runner.Coverage, "File": file, "Err": err}))
 }
 
 func (a *attempt) addReport(spec *workspace.ReportSpec, name string, r io.Reader) {
@@ -110,18 +113,13 @@ func (a *attempt) addReport(spec *workspace.ReportSpec, name string, r io.Reader
 	}
 	// Long secrets are masked first, as the reader may cut a text in the middle of one.
 	// The others wait until the end: they could be words of the format itself.
-	read, err := report.ReadTests(spec.Format, a.local.masker.ForMarkup().Reader(r))
+	read, err := report.ReadTests(spec.Format, a.local.masker.ForMarkup().Reader(r), a.text)
 	if err != nil {
-		read.CutShort = fmt.Sprintf("%s cannot be read: %v", name, err)
+		read.CutShort = a.unusable("unreadable", spec, name, err).Error()
 	} else if read.CutShort != "" && spec.Path != "" {
-		read.CutShort = strings.TrimPrefix(name, "the report ") + ": " + read.CutShort
+		read.CutShort = name + ": " + read.CutShort
 	}
-	for i := range read.Tests {
-		test := &read.Tests[i]
-		for _, text := range []*string{&test.Suite, &test.Name, &test.Message, &test.Output} {
-			*text = a.local.mask(*text)
-		}
-	}
+	a.local.maskTests(read.Tests)
 	if a.Report.Tests == nil {
 		a.Report.Tests = read.Tests
 	} else {
@@ -131,10 +129,20 @@ func (a *attempt) addReport(spec *workspace.ReportSpec, name string, r io.Reader
 	a.Report.Cached = a.Report.Cached || read.Cached
 }
 
+func (l *Local) maskTests(tests []qa.Test) {
+	for i := range tests {
+		for test := &tests[i]; test != nil; test = test.V1 {
+			for _, text := range []*string{&test.Suite, &test.Name, &test.Message, &test.Output} {
+				*text = l.mask(*text)
+			}
+		}
+	}
+}
+
 func (a *attempt) addCoverage(spec *workspace.ReportSpec, name string, r io.Reader) error {
 	read, err := report.ReadCoverage(spec.Format, r)
 	if err != nil {
-		return fmt.Errorf("%s cannot be read: %w", name, err)
+		return a.unusable("unreadable", spec, name, err)
 	}
 	if a.Coverage == nil {
 		a.Coverage = &read

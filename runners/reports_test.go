@@ -109,7 +109,7 @@ func TestOdd(t *testing.T) {
 `, Options{})
 	b.expect("whole", qa.Flaky, "unlucky")
 	b.expect("bound", qa.Pass, "1 passed")
-	b.equal("tests that ran", b.words("trace"), "steady1 odd1 sibling1 odd2 steady1")
+	b.equal("tests that ran", b.words("trace"), "steady1 odd1 sibling1 odd2 steady3 odd3 sibling3 steady1")
 	b.expect("absent", qa.Blocked, "TestGone")
 	b.expect("short", qa.Pass, "1 ") // the secret is a word of the format
 

@@ -41,7 +41,8 @@ type Batch struct {
 	Cases    []qa.Case // in inventory order, which cases that share a lock keep
 	Registry *workspace.Registry
 	Commit   qa.Commit
-	Jobs     int // cases at once; 0 is the number of cores
+	Language string // of reasons and anomalies
+	Jobs     int    // cases at once; 0 is the number of cores
 	// Durations holds what is known from earlier runs, so that long cases start first.
 	Durations map[qa.CaseID]time.Duration
 	// Remote, if set, takes the cases whose runner names a worker.
@@ -187,7 +188,7 @@ func (r *run) attempt(ctx context.Context, executor Executor, id qa.CaseID, atte
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		job.Case, job.Commit = id, r.Commit
+		job.Case, job.Commit, job.Language = id, r.Commit, r.Language
 		notify(&r.mu, r.Started, job)
 		attempt, err := executor.Execute(ctx, job)
 		if err != nil {

@@ -80,11 +80,10 @@ func (s *Sandbox) withCredentials(env []string) []string {
 }
 
 // passed returns the variables that a runner asks for, or why it cannot have them.
-func (s *Sandbox) passed(runner *workspace.Runner) ([]string, *qa.Obstacle) {
+func (s *Sandbox) passed(runner *workspace.Runner, w wording) ([]string, *qa.Obstacle) {
 	if s != nil && s.Untrusted && !runner.PullRequests {
 		if NeedsTrust(runner) {
-			return nil, harness("the runner %s uses a lock or a worker, which unreviewed code does not get; "+
-				"allow it with pull_requests: true", runner.Name)
+			return nil, w.harness("untrusted", values{"Runner": runner.Name})
 		}
 		return nil, nil
 	}
@@ -92,11 +91,11 @@ func (s *Sandbox) passed(runner *workspace.Runner) ([]string, *qa.Obstacle) {
 	for _, name := range slices.Concat(runner.Env, runner.Secrets) {
 		switch value, set := os.LookupEnv(name); {
 		case s != nil && !slices.Contains(s.PassEnv, name):
-			return nil, environment("the runner %s asks for %s; qabot's operator must list it in QABOT_PASS_ENV", runner.Name, name)
+			return nil, w.environment("not_passed", values{"Runner": runner.Name, "Name": name})
 		case set:
 			entries = append(entries, name+"="+value)
 		case slices.Contains(runner.Secrets, name):
-			return nil, environment("the runner %s needs the secret %s; set it in qabot's environment", runner.Name, name)
+			return nil, w.environment("no_secret", values{"Runner": runner.Name, "Name": name})
 		}
 	}
 	return entries, nil

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"qabot/internal/qa"
 	"qabot/internal/triage"
@@ -38,7 +39,10 @@ func (a *attempt) setUp(ctx context.Context) (*step, error) {
 		done := l.onSetup()
 		defer func() { done(ok) }()
 	}
-	done, err := l.runStep(ctx, "setup", spec)
+	running := l.timeline.begin(qa.Job{})
+	done, err := a.runSpec(ctx, "setup", spec)
+	time.Sleep(clockLag) // so that what it wrote last is not taken for the first case's
+	l.timeline.finish(running, "")
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +67,7 @@ func (a *attempt) unbuilt(setup *step) bool {
 // missingDependency blocks a command that failed for want of a package, before any test could.
 func (a *attempt) missingDependency() *qa.Obstacle {
 	if said := triage.MissingDependency(a.Report, a.output.text(triageOutput), a.local.project()); said != "" {
-		return environment("the runner %s lacks a dependency: %s; have its setup install it, from a mirror that this machine reaches",
-			a.runner.Name, oneLine(said))
+		return a.environment("no_dependency", values{"Runner": a.runner.Name, "Said": oneLine(said)})
 	}
 	return nil
 }

@@ -30,17 +30,16 @@ type runnerState struct {
 	failedChecks int
 }
 
-func (l *Local) stateOf(runner *workspace.Runner) *runnerState {
+func (l *Local) stateOf(runner *workspace.Runner, w wording) *runnerState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if s := l.states[runner]; s != nil {
 		return s
 	}
-	passed, unfit := l.sandbox.passed(runner)
+	passed, unfit := l.sandbox.passed(runner, w)
 	s := &runnerState{Runner: runner, env: process.SetEnv(l.env, passed...), unfit: unfit}
 	if missing := Missing(l.root, runner); unfit == nil && len(missing) > 0 {
-		s.unfit = environment("the runner %s requires %s; install what is missing, or put it on PATH",
-			runner.Name, strings.Join(missing, ", "))
+		s.unfit = w.environment("requires", values{"Runner": runner.Name, "Missing": strings.Join(missing, ", ")})
 	}
 	l.states[runner] = s
 	return s

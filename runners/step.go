@@ -3,7 +3,6 @@ package runners
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -29,13 +28,9 @@ type step struct {
 func (s *step) failed() bool { return s != nil && !s.ok }
 
 // complaint says in one line what went wrong.
-func (s *step) complaint() string {
-	text := fmt.Sprintf("%s failed (%s)", s.name, s.ending)
+func (s *step) complaint(w wording) string {
 	output := strings.TrimSpace(markdown.Plain(s.output))
-	if last := oneLine(output[strings.LastIndexByte(output, '\n')+1:]); last != "" {
-		text += ": " + last
-	}
-	return text
+	return w.text.Say("step.failed", values{"Step": s.name, "Ending": s.ending, "Said": oneLine(output[strings.LastIndexByte(output, '\n')+1:])})
 }
 
 func oneLine(text string) string { return markdown.Clip(markdown.Line(text), maxLine) }
@@ -43,11 +38,12 @@ func oneLine(text string) string { return markdown.Clip(markdown.Line(text), max
 func (l *Local) shellCommand(command string) []string { return []string{l.shell, "-c", command} }
 
 func (a *attempt) runStep(ctx context.Context, name, command string) (*step, error) {
-	return a.local.runStep(ctx, name, a.spec(a.local.shellCommand(command)))
+	return a.runSpec(ctx, name, a.spec(a.local.shellCommand(command)))
 }
 
-// runStep lets what the command starts run on until Close: a server, or a tool's daemon.
-func (l *Local) runStep(ctx context.Context, name string, spec process.Spec) (*step, error) {
+// runSpec lets what the command starts run on until Close: a server, or a tool's daemon.
+func (a *attempt) runSpec(ctx context.Context, name string, spec process.Spec) (*step, error) {
+	l := a.local
 	output, stdout := l.newCapture(), &capture{scratch: l.scratch}
 	defer output.discard()
 	defer stdout.discard()
@@ -65,7 +61,7 @@ func (l *Local) runStep(ctx context.Context, name string, spec process.Spec) (*s
 	if unstarted, ok := errors.AsType[*process.StartError](err); ok {
 		return &step{name: name, ending: unstarted.Error()}, nil
 	}
-	done := &step{name: name, ending: ending(exit, spec), ok: exit.OK(), exit: exit}
+	done := &step{name: name, ending: a.endingOf(exit, spec), ok: exit.OK(), exit: exit}
 	err = errors.Join(err, errs.Close(), outs.Close())
 	limit := int64(passOutput)
 	if done.failed() {
@@ -75,15 +71,15 @@ func (l *Local) runStep(ctx context.Context, name string, spec process.Spec) (*s
 	return done, errors.Join(err, output.err, stdout.err)
 }
 
-// ending says how a command ended. It names no measured time, so that equal runs leave equal evidence.
-func ending(exit process.Exit, spec process.Spec) string {
+// endingOf says how a command ended. It names no measured time, so that equal runs leave equal evidence.
+func (w wording) endingOf(exit process.Exit, spec process.Spec) string {
 	switch {
 	case exit.TimedOut:
-		return "timed out after " + spec.Timeout.String()
+		return w.text.Say("step.timed_out", spec.Timeout)
 	case exit.Signal != "":
-		return "ended by " + exit.Signal
+		return w.text.Say("step.signalled", exit.Signal)
 	}
-	return fmt.Sprintf("exit code %d", exit.Code)
+	return w.text.Say("step.exited", exit.Code)
 }
 
 // clean masks a secret that colour codes or NULs break up, and that would be

@@ -11,8 +11,9 @@ import (
 
 // trackedFiles tells the files that git tracks, and so are no secret from the code's readers, from the rest.
 type trackedFiles struct {
-	root  string
-	names func() map[string]bool // nil outside a repository
+	root     string
+	checkout *source.Checkout
+	names    func() map[string]bool // nil outside a repository
 }
 
 // newTrackedFiles finds the repository now, before a case can put another in its place, and reads it when asked.
@@ -21,15 +22,14 @@ func newTrackedFiles(root string, known []string) (*trackedFiles, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := func([]string) ([]string, error) { return known, nil }
+	checkout, list := &source.Checkout{}, func([]string) ([]string, error) { return known, nil }
 	if known == nil {
-		checkout, err := source.Locate(root)
-		if err != nil || checkout.Root == "" {
-			return &trackedFiles{}, err
+		if checkout, err = source.Locate(root); err != nil || checkout.Root == "" {
+			return &trackedFiles{checkout: checkout}, err
 		}
 		list = checkout.Tracked
 	}
-	return &trackedFiles{root, sync.OnceValue(func() map[string]bool {
+	return &trackedFiles{root, checkout, sync.OnceValue(func() map[string]bool {
 		files, _ := list([]string{"."}) // where git cannot tell, nothing is taken
 		names := make(map[string]bool, len(files))
 		for _, file := range files {

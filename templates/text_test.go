@@ -42,7 +42,7 @@ func TestFindingsAndNotesUseTheSameValuesInEveryLanguage(t *testing.T) {
 	chinese := New("zh-TW", Links{})
 	for _, template := range English().set.Templates() {
 		name := template.Name()
-		if kind, _, _ := strings.Cut(name, "."); !slices.Contains([]string{"finding", "remedy", "note"}, kind) || strings.HasSuffix(name, ".tmpl") {
+		if kind, _, _ := strings.Cut(name, "."); !slices.Contains([]string{"finding", "remedy", "note", "reason", "cut", "block", "anomaly", "dropped"}, kind) || strings.HasSuffix(name, ".tmpl") {
 			continue
 		}
 		if en, zh := fields(English(), name), fields(chinese, name); !slices.Equal(en, zh) {
@@ -53,9 +53,9 @@ func TestFindingsAndNotesUseTheSameValuesInEveryLanguage(t *testing.T) {
 
 func TestEveryTemplateThatTheCodeNamesExists(t *testing.T) {
 	t.Parallel()
-	call := regexp.MustCompile(`(\.Say|\.Note|templates\.Finding|templates\.Warning|task)(?:\(|\{Name: )"([\w.]+)"[,}]`)
+	call := regexp.MustCompile(`(\.Say|\.Note|templates\.Finding|templates\.Warning|task|\.reason|\.cut|\.harness|\.environment|\.note|\.drop)(?:\(|\{Name: )"([\w.]+)"[,}]`)
 	prefixes := map[string][]string{
-		"task": {"task."},
+		"task": {"task."}, ".reason": {"reason."}, ".cut": {"cut."}, ".harness": {"block."}, ".environment": {"block."}, ".note": {"anomaly."}, ".drop": {"dropped."},
 		".Say": {""}, ".Note": {"note."}, "templates.Finding": {"finding.", "remedy."}, "templates.Warning": {"finding.", "remedy."},
 	}
 	module, calls := os.DirFS(".."), 0

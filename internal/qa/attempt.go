@@ -8,6 +8,8 @@ type Job struct {
 	Commit  Commit `json:"commit"`
 	Attempt int    `json:"attempt"`       // from 1
 	Only    TestID `json:"only,omitzero"` // run this test alone
+	// Language is that of the reasons and anomalies, as qabot.yaml names it; empty is English.
+	Language string `json:"language,omitempty"`
 }
 
 // Attempt is the facts of one job, masked and not yet judged.

@@ -64,8 +64,10 @@ func signalOf(a *qa.Attempt) string {
 
 var crashSignal = regexp.MustCompile(`(?i)^(SIG)?(SEGV|ABRT|BUS|FPE|ILL|TRAP|SYS)$|segmentation|abort|bus error|floating|illegal|trap`)
 
-// crashed reports whether the program brought a signal on itself.
-func crashed(a *qa.Attempt) bool { return crashSignal.MatchString(signalOf(a)) }
+// crashed reports whether the program brought a signal on itself, or took its framework's worker down.
+func crashed(a *qa.Attempt) bool {
+	return crashSignal.MatchString(signalOf(a)) || (a.ExitCode != 0 && a.Report != nil && workerCrash.MatchString(a.Output))
+}
 
 var shellSyntaxError = regexp.MustCompile(`^(\S+): (?:line )?\d+: (?:[Ss]yntax error|unexpected EOF)`)
 

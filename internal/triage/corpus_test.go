@@ -14,6 +14,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/triage"
 	"qabot/runners/report"
+	"qabot/templates"
 )
 
 var update = flag.Bool("update", false, "rewrite the log corpus's expected files")
@@ -75,11 +76,15 @@ func recorded(t *testing.T, path string) qa.Attempt {
 		t.Fatal(err)
 	}
 	if parts[2] != "output" {
-		found, err := report.ReadTests(parts[2], strings.NewReader(attempt.Output))
+		found, err := report.ReadTests(parts[2], strings.NewReader(attempt.Output), templates.English())
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
 		attempt.Report = &found
+	} else {
+		checks := report.Checks{Case: attempt.Case}
+		_, _ = checks.Write(data)
+		attempt.Checks = checks.Report(templates.English())
 	}
 	return attempt
 }
@@ -89,7 +94,7 @@ func checkExpected(t *testing.T, path string, result qa.Result) {
 	got := fmt.Sprintf("verdict: %s\n", result.Verdict)
 	for _, f := range result.Failures {
 		got += fmt.Sprintf("\ntest: %s\nsignature: %s\nclass: %s\nunbuilt: %t\nmessage: %s\nexpected: %q\nactual: %q\n| %s\n",
-			f.Test, f.Signatures[0], f.Class, f.Unbuilt, f.Message, f.Expected, f.Actual, strings.ReplaceAll(f.Excerpt, "\n", "\n| "))
+			f.Test, strings.Trim(fmt.Sprint(f.Signatures), "[]"), f.Class, f.Unbuilt, f.Message, f.Expected, f.Actual, strings.ReplaceAll(f.Excerpt, "\n", "\n| "))
 	}
 	got = strings.ReplaceAll(got, " \n", "\n")
 	if *update {

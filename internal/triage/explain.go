@@ -21,18 +21,15 @@ type diagnosis struct {
 
 // explain finds the error in output. Forms that a framework prints come
 // first, then what the report stated, and only then the wording of lines.
+// Version 1 of the signatures rests on it, so a better reading goes in reread.
 func explain(lines []string, stated string, unbuilt bool) diagnosis {
 	if unbuilt {
 		if found, ok := compileError(lines); ok {
 			return found
 		}
 	}
-	for _, recognise := range []func([]string) (diagnosis, bool){
-		goCrash, testifyError, rustPanic, pytestError, pythonTraceback, jestError, exception,
-	} {
-		if found, ok := recognise(lines); ok {
-			return withStatement(withValues(found, lines))
-		}
+	if found, ok := frameworkError(lines); ok {
+		return found
 	}
 	if said := splitLines(stated); len(said) > 0 && (tells(said[0]) || len(lines) == 0 || lines[0] == said[0]) {
 		at := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, said[0]) })
@@ -45,6 +42,17 @@ func explain(lines []string, stated string, unbuilt bool) diagnosis {
 		return withValues(found, lines)
 	}
 	return withValues(plainError(lines), lines)
+}
+
+func frameworkError(lines []string) (diagnosis, bool) {
+	for _, recognise := range []func([]string) (diagnosis, bool){
+		goCrash, testifyError, rustPanic, pytestError, pythonTraceback, jestError, exception,
+	} {
+		if found, ok := recognise(lines); ok {
+			return withStatement(withValues(found, lines)), true
+		}
+	}
+	return diagnosis{}, false
 }
 
 // withStatement adds the source to pytest's "assert False", which gives values alone.

@@ -1,37 +1,38 @@
 package triage
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
-// Judge says what a case's attempts amount to. Attempts on another commit or
-// subject than the first add their evidence, but never change the verdict.
+// Judge says what a case's attempts amount to.
 func Judge(attempts []qa.Attempt, p Policy) qa.Result {
 	if len(attempts) == 0 {
 		return qa.Result{Verdict: qa.NotRun}
 	}
-	first, t := &attempts[0], review(attempts, p)
+	t := review(attempts, p)
+	first := t.first
 	result := qa.Result{
-		Case: first.Case, Verdict: t.first.verdict, Class: t.first.class, Summary: t.first.reason,
+		Case: first.Case, Verdict: first.verdict, Class: first.class, Summary: first.reason,
 		Attempts: t.rounds, Duration: first.Duration, Subject: first.Subject,
 	}
 	result.Evidence, result.Anomalies = gather(attempts)
-	switch {
-	case t.whole != nil && t.whole.Report != nil:
-		result.Tests = t.finalVerdicts(t.whole.Report.Tests)
-		result.Counts = qa.Count(result.Tests)
-	case first.Report != nil && (!first.Report.Cached || len(t.suspects) > 0):
-		result.Counts = qa.Count(t.finalVerdicts(first.Report.Tests))
+	result.Anomalies = append(result.Anomalies, t.anomalies...)
+	tests := t.finalVerdicts()
+	if cached := first.Report != nil && first.Report.Cached; !cached || len(t.suspects) > 0 {
+		result.Counts = qa.Count(tests)
 	}
 	switch {
 	case len(t.suspects) > 0:
 		t.conclude(&result)
 	case result.Verdict == qa.Pass:
-		result.Summary = passSummary(first, result.Counts)
+		result.Summary = t.passSummary(first.Attempt, result.Counts)
+	}
+	if result.Verdict != qa.Blocked {
+		result.Tests, result.CutShort = tests, t.best.cutShort
 	}
 	return result
 }
@@ -45,41 +46,46 @@ func (t *trial) conclude(result *qa.Result) {
 	}) {
 		result.Attempts = max(result.Attempts, t.rounds+s.alone)
 		if s.passed {
-			flaky = append(flaky, describe(s))
+			flaky = append(flaky, t.describe(s))
 		} else {
-			failed = append(failed, describe(s))
+			failed = append(failed, t.describe(s))
 		}
 	}
 	switch {
 	case len(failed) > 0:
-		result.Verdict, result.Class, result.Summary = qa.Fail, classOfAll(failed), summary(failed)
-	case t.whole != nil:
-		result.Verdict, result.Class, result.Summary = qa.Flaky, classOfAll(flaky), summary(flaky)
+		result.Verdict, result.Class, result.Summary = qa.Fail, classOfAll(failed), t.summary(failed)
+	case t.recovered:
+		result.Verdict, result.Class, result.Summary = qa.Flaky, classOfAll(flaky), t.summary(flaky)
 	default:
 		result.Verdict, result.Class = qa.Blocked, qa.ClassHarness
-		result.Summary = "what failed passed on a rerun, but the suite never ran to its end: " + t.first.cutShort
+		result.Summary = t.reason("never_whole", templates.Values{"Why": t.cutShort})
 		return
 	}
 	result.Failures = slices.Concat(failed, flaky)
 }
 
-// finalVerdicts corrects one report with what the other attempts showed.
-func (t *trial) finalVerdicts(reported []qa.Test) []qa.Test {
+// finalVerdicts corrects the best round's tests with what the other attempts showed.
+func (t *trial) finalVerdicts() []qa.Test {
 	if len(t.suspects) == 0 {
-		return reported
+		return t.best.tests
 	}
+	tests, listed := slices.Clone(t.best.tests), qa.Verdicts(t.best.tests)
 	var stillFailing []qa.Test
 	for _, s := range t.suspects {
-		if !s.passed {
-			stillFailing = append(stillFailing, s.test)
+		if s.passed {
+			continue
+		}
+		if stillFailing = append(stillFailing, s.test); listed[s.test.TestID] == "" && !s.test.IsZero() {
+			tests = append(tests, s.test)
 		}
 	}
 	parents := ancestors(stillFailing)
-	tests := slices.Clone(reported)
 	for i := range tests {
 		switch test, s := &tests[i], t.byID[tests[i].TestID]; {
 		case s != nil && s.passed:
 			test.Verdict = qa.Flaky
+		case s != nil && listed[test.TestID] != qa.Fail:
+			test.Verdict = qa.Fail
 		case s == nil && test.Verdict == qa.Fail && !test.Unfinished && !parents[test.TestID]:
 			test.Verdict = qa.Pass // a parent whose subtests passed in the end
 		}
@@ -87,25 +93,22 @@ func (t *trial) finalVerdicts(reported []qa.Test) []qa.Test {
 	return tests
 }
 
-func summary(failures []qa.Failure) string {
+func (p Policy) summary(failures []qa.Failure) string {
 	text := failures[0].Message
-	if name := failures[0].Test.String(); name != "" {
+	if name := failures[0].Test.String(); name != "" && !failures[0].Check {
 		text = oneLine(name + ": " + text)
 	}
 	if len(failures) > 1 {
-		text += fmt.Sprintf(" (and %d more)", len(failures)-1)
+		return p.reason("and_more", templates.Values{"Text": text, "More": len(failures) - 1})
 	}
 	return text
 }
 
-func passSummary(a *qa.Attempt, counts qa.Counts) string {
-	switch {
-	case a.Report == nil:
+func (p Policy) passSummary(a *qa.Attempt, counts qa.Counts) string {
+	if a.Report == nil {
 		return lastLine(a.Output)
-	case counts.Skipped > 0:
-		return fmt.Sprintf("%d passed, %d skipped", counts.Passed, counts.Skipped)
 	}
-	return fmt.Sprintf("%d passed", counts.Passed)
+	return p.reason("passed", templates.Values{"Passed": counts.Passed, "Skipped": counts.Skipped})
 }
 
 // gather joins the attempts' evidence and anomalies. Of two files with one name the first stays.

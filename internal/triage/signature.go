@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,19 +17,32 @@ import (
 // is down" has two, and "checksum mismatch" one.
 const minSubstance = 2
 
-// signatures gives a failure's signature in every version, the newest first.
-// Stored failures are matched by it, so a change that moves any signature of
-// the log corpus must be a new version, listed here before the old one.
-func signatures(test qa.Test, a *qa.Attempt, found diagnosis) []qa.Signature {
-	return []qa.Signature{signatureOf(identity(test, a, found)...)}
+// signatures gives a failure's current signature, and version 1's where that differs. Stored failures
+// are matched by them, so a change that moves any signature must keep the old one in this list.
+func signatures(current, v1 []string) []qa.Signature {
+	if slices.Equal(current, v1) {
+		return []qa.Signature{signatureOf("v1", v1...)}
+	}
+	return []qa.Signature{signatureOf("v2", current...), signatureOf("v1", v1...)}
 }
 
 // BlockSignature identifies the reason of a blocked case across runs, as a failure's signature does its error.
-func BlockSignature(reason string) qa.Signature { return signatureOf("blocked", mask(reason)) }
+func BlockSignature(reason string) qa.Signature { return signatureOf("v1", "blocked", mask(reason)) }
 
-func signatureOf(parts ...string) qa.Signature {
+func signatureOf(version string, parts ...string) qa.Signature {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return qa.Signature("v1-" + hex.EncodeToString(sum[:8]))
+	return qa.Signature(version + "-" + hex.EncodeToString(sum[:8]))
+}
+
+// withNumbering adds to an identity the numbers that name a thing, where masking took them out.
+func withNumbering(identity []string, text string) []string {
+	if identity[0] == "outage" || identity[0] == "unbuilt" {
+		return identity
+	}
+	known := strings.Join(identity, "\x00")
+	return append(slices.Clip(identity), slices.DeleteFunc(numberedParts(text), func(part string) bool {
+		return len(part) > 2 && strings.Contains(known, part)
+	})...)
 }
 
 // outage is how a dependency that is down or absent is reported.

@@ -34,6 +34,8 @@ func TestNoiseKeepsTheSignature(t *testing.T) {
 		{"request_id=abcXYZ", "request_id=9"},
 		{"job req-a1b2", "job req-77f0"},
 		{`want "pear", got "xkq"`, `want "pear", got "b z"`},
+		{"fan 2 at 608 rpm", "fan 2 at 12 rpm"},
+		{"fan 60 rpm", "fan 0 rpm"},
 		{"第３次", "第12次"},
 	} {
 		a, b := failureOf("TC-1", "error: sensor stalled, "+pair[0]), failureOf("TC-1", "error: sensor stalled, "+pair[1])
@@ -49,6 +51,9 @@ func TestAnotherErrorIsAnotherSignature(t *testing.T) {
 		{"FAIL: expected 3, got 4", "FAIL: expected 5, got 4"},
 		{"FAIL: expected 3, got 4 for the fan", "FAIL: expected 3, got 4 for the pump"},
 		{"Add(1, 2) is wrong", "Add(2, 2) is wrong"},
+		{"error: fan 1 failed", "error: fan 2 failed"},
+		{"error: no link on port 1", "error: no link on port 2"},
+		{"錯誤：風扇1停轉", "錯誤：風扇2停轉"},
 		{"error: status 500", "error: status 404"},
 		{"error: eth0 is down", "error: eth1 is down"},
 		{"GET /api/users failed", "GET /api/orders failed"},
@@ -58,7 +63,7 @@ func TestAnotherErrorIsAnotherSignature(t *testing.T) {
 		{"ошибка: диск полон", "ошибка: сеть упала"},
 		{"log: connection refused\nFAIL: guest can pay", "log: connection refused\nFAIL: admin cannot pay"},
 	} {
-		if a, b := failureOf("TC-1", pair[0]), failureOf("TC-1", pair[1]); a.Signatures[0] == b.Signatures[0] {
+		if a, b := failureOf("TC-1", pair[0]), failureOf("TC-1", pair[1]); a.Matches(b) {
 			t.Errorf("%q and %q merge", pair[0], pair[1])
 		}
 	}

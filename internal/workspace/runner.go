@@ -19,6 +19,9 @@ const (
 // maxRetries is past the point where another try tells anything new.
 const maxRetries = 20
 
+// noReport is the report format that leaves the verdict to the exit code.
+const noReport = "none"
+
 // Runner says how to run cases. Exactly one of Script and Run is set.
 type Runner struct {
 	Name     string
@@ -43,6 +46,8 @@ type Runner struct {
 
 	Report   *ReportSpec
 	Coverage *ReportSpec
+	// ExitCodeOnly is set by the report format none: result lines and pipelines are not looked into.
+	ExitCodeOnly bool
 	// PullRequests lets a pull request's code have Env, Secrets, Lock and Worker.
 	PullRequests bool
 }
@@ -73,10 +78,16 @@ func (d *document) runner(e entry) *Runner {
 		"env":           func(e entry) { r.Env = d.variables(e) },
 		"secrets":       func(e entry) { r.Secrets = d.variables(e) },
 		"artifacts":     func(e entry) { r.Artifacts = d.list(e, checkGlob) },
-		"report":        func(e entry) { r.Report = d.report(e, "junit", "gotest", "tap", "trx") },
+		"report":        func(e entry) { r.Report = d.report(e, "junit", "gotest", "tap", "trx", noReport) },
 		"coverage":      func(e entry) { r.Coverage = d.report(e, "cobertura", "lcov", "gocover", "jacoco") },
 		"pull_requests": func(e entry) { r.PullRequests = d.boolean(e) },
 	})
+	if r.Report != nil && r.Report.Format == noReport {
+		if r.Report.Path != "" {
+			d.addf(e.line, "the runner %s has a report path, though its format is none; remove the path, or name its format", quote(e.key))
+		}
+		r.Report, r.ExitCodeOnly = nil, true
+	}
 	switch {
 	case r.Script != "" && r.Run != "":
 		d.addf(e.line, "the runner %s has both script and run; keep one", quote(e.key))

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 func FuzzReadTests(f *testing.F) {
@@ -16,7 +17,7 @@ func FuzzReadTests(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range TestFormats() {
-			report, err := ReadTests(format, strings.NewReader(text))
+			report, err := ReadTests(format, strings.NewReader(text), templates.English())
 			if refused(t, err) {
 				continue
 			}

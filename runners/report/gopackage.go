@@ -1,11 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // goPackage is what the events have said so far of one test binary.
@@ -15,7 +15,9 @@ type goPackage struct {
 	byName          map[string]*goTest
 	ended           qa.Verdict // empty while it runs
 	cached, unbuilt bool
-	output          clipped
+	// go test prints "ok" for any binary that exits 0, and the binary prints "PASS" once it has gone through its tests.
+	saidOK, saidPass bool
+	output           clipped
 
 	lastFailed *goTest
 	// crash is the output from a panic on. Go gives it to whichever test it
@@ -33,8 +35,9 @@ type goTest struct {
 }
 
 var (
-	goFraming = regexp.MustCompile(`^\s*(?:=== (?:RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS)\b|--- (?:FAIL|PASS|SKIP): )|^(?:PASS|FAIL)\s*$|^FAIL\t`)
-	goCached  = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
+	goFraming  = regexp.MustCompile(`^\s*(?:=== (?:RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS)\b|--- (?:FAIL|PASS|SKIP): )|^(?:PASS|FAIL)\s*$|^FAIL\t`)
+	goCached   = regexp.MustCompile(`^ok\s+\S+\s+\(cached\)`)
+	goSkipNote = regexp.MustCompile(`(?im)^.*(?:\bskip|略過|跳[過过]).*`)
 )
 
 func goVerdict(action string) qa.Verdict {
@@ -56,6 +59,8 @@ func (p *goPackage) apply(event goEvent) {
 	case "output":
 		p.cached = p.cached || goCached.MatchString(event.Output)
 		p.unbuilt = p.unbuilt || plainBuildFailure.MatchString(event.Output)
+		p.saidOK = p.saidOK || strings.HasPrefix(event.Output, "ok  \t")
+		p.saidPass = p.saidPass || strings.HasSuffix(event.Output, "PASS\n")
 		p.print(event.Output, nil, &p.output)
 	default:
 		p.ended = goVerdict(event.Action)
@@ -133,7 +138,10 @@ func (p *goPackage) results(found *tally) []qa.Test {
 	if p.ended == qa.Pass {
 		p.survived()
 	}
-	crash, name := p.crash.String(), cmp.Or(p.path, "the test binary")
+	if p.ended == qa.Pass && len(p.tests) == 0 && p.saidOK && !p.saidPass {
+		return p.unstarted(found)
+	}
+	crash, suite := p.crash.String(), templates.Values{"Suite": p.path}
 	var tests []qa.Test
 	failed, blamed := false, false
 	for _, test := range p.tests {
@@ -144,7 +152,7 @@ func (p *goPackage) results(found *tally) []qa.Test {
 			result.Bystander = test.paused
 		}
 		if result.Unfinished {
-			found.cut("%s ended while %s was running", name, test.name)
+			found.cut("unfinished", templates.Values{"Suite": p.path, "Test": test.name})
 		}
 		failed = failed || result.Verdict == qa.Fail
 		tests = append(tests, result)
@@ -154,11 +162,11 @@ func (p *goPackage) results(found *tally) []qa.Test {
 	}
 	switch {
 	case p.unbuilt:
-		found.cut("%s did not build", name)
+		found.cut("unbuilt", suite)
 	case strings.Contains(crash, "goroutine "):
-		found.cut("%s crashed before all of its tests had run", name)
+		found.cut("crashed", suite)
 	case p.ended == "":
-		found.cut("the report ends before %s does", name)
+		found.cut("no_end", suite)
 	}
 	if p.ended == qa.Fail && !failed {
 		tests = append(tests, qa.Test{
@@ -166,6 +174,16 @@ func (p *goPackage) results(found *tally) []qa.Test {
 		})
 	}
 	return tests
+}
+
+// unstarted reads a package whose TestMain ended without running its tests. One that says that it skips them is believed.
+func (p *goPackage) unstarted(found *tally) []qa.Test {
+	note := goSkipNote.FindString(p.output.String())
+	if note == "" || strings.HasPrefix(note, "ok  \t") {
+		found.cut("unstarted", templates.Values{"Suite": p.path})
+		return nil
+	}
+	return []qa.Test{{TestID: qa.TestID{Suite: p.path}, Verdict: qa.Skipped, Message: note}}
 }
 
 func (p *goPackage) result(test *goTest) qa.Test {

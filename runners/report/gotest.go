@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // goEvent is a line of go test -json; see "go doc cmd/test2json" and "go help buildjson".
@@ -38,7 +39,7 @@ func readGoTest(in *source, found *tally) error {
 		case isEvent && json.Unmarshal([]byte(line), &event) == nil && event.Action != "":
 			return run.apply(event)
 		case isEvent && in.midLine:
-			found.cut("the report ends in the middle of an event")
+			found.cut("mid_event", nil)
 		case plainBuildFailure.MatchString(line):
 			pkg := run.pkg(plainBuildFailure.FindStringSubmatch(line)[1])
 			pkg.ended, pkg.unbuilt = qa.Fail, true
@@ -74,7 +75,7 @@ func (r *goRun) apply(event goEvent) error {
 		r.builds[event.ImportPath].add(event.Output)
 		if event.Action == "build-fail" {
 			path, _, _ := strings.Cut(event.ImportPath, " ")
-			r.found.cut("%s did not build", path)
+			r.found.cut("unbuilt", templates.Values{"Suite": path})
 		}
 		return nil
 	case "start", "run", "pause", "cont", "pass", "bench", "fail", "skip", "output":
@@ -101,7 +102,7 @@ func (r *goRun) apply(event goEvent) error {
 
 func (r *goRun) finish() error {
 	if len(r.packages) == 0 {
-		r.found.cut("the report ends before any package has run")
+		r.found.cut("no_package", nil)
 	}
 	for _, pkg := range r.packages {
 		r.found.cached = r.found.cached || pkg.cached

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 func readJUnit(in *source, found *tally) error {
@@ -25,6 +26,10 @@ func readJUnitSuite(d *document, suite string, found *tally) error {
 			c.TestID = qa.TestID{Suite: cmp.Or(child.attr("classname"), suite), Name: child.attr("name")}
 			c.Verdict = junitStatus(child)
 			err = d.children(func(part element) error { return c.read(d, part) })
+			if c.Verdict == qa.Pass && c.Name == "" && child.attr("classname") == "" {
+				found.cut("nameless", nil) // pytest names a test only once it has ended
+				return err
+			}
 		case "failure", "error": // of the suite itself
 			c.Suite = suite
 			err = c.read(d, child)
@@ -55,6 +60,7 @@ type junitCase struct {
 	qa.Test
 	failures, captured clipped
 	flaky              string // the first failure that a retry overcame
+	todo               bool   // Node lists a failure beside this, and does not count it
 }
 
 func (c *junitCase) read(d *document, part element) (err error) {
@@ -72,6 +78,7 @@ func (c *junitCase) read(d *document, part element) (err error) {
 			c.flaky, err = d.text()
 		}
 	case "skipped":
+		c.todo = c.todo || part.attr("type") == "todo"
 		if c.Verdict != qa.Fail {
 			text, err = d.text()
 			c.Verdict, c.Message = qa.Skipped, cmp.Or(part.attr("message"), text)
@@ -83,9 +90,15 @@ func (c *junitCase) read(d *document, part element) (err error) {
 	return err
 }
 
-var pythonLoadError = regexp.MustCompile(`(?m)^E +(?:Syntax|Indentation|Tab|Import|ModuleNotFound)Error`)
+var (
+	pythonLoadError = regexp.MustCompile(`(?m)^E +(?:Syntax|Indentation|Tab|Import|ModuleNotFound)Error`)
+	xdistCrash      = regexp.MustCompile(`worker '\w+' crashed while running`)
+)
 
 func (c *junitCase) finish(found *tally) qa.Test {
+	if c.todo {
+		c.Verdict = qa.Skipped
+	}
 	if c.Verdict == qa.Pass || c.Verdict == qa.Skipped {
 		return c.Test
 	}
@@ -102,7 +115,8 @@ func (c *junitCase) finish(found *tally) qa.Test {
 	case c.Message == "collection failure":
 		c.Unbuilt = pythonLoadError.MatchString(c.Output)
 		c.Errored = !c.Unbuilt
-		found.cut("%s could not be loaded", c.Name)
+		found.cut("unloaded", templates.Values{"Suite": c.Name})
+	case xdistCrash.MatchString(c.Message): // worded as a set-up's failure, wherever the product crashed
 	case strings.HasPrefix(c.Message, "failed on setup"), strings.HasPrefix(c.Message, "failed on teardown"), c.Name == "initializationError":
 		c.Errored = true
 	}

@@ -8,6 +8,8 @@ import (
 	"runtime/metrics"
 	"strings"
 	"testing"
+
+	"qabot/templates"
 )
 
 // BenchmarkJUnit100MB reports the memory that the Go runtime has taken from
@@ -55,7 +57,7 @@ func BenchmarkJUnit100MB(b *testing.B) {
 			tests := 0
 			for b.Loop() {
 				_, _ = file.Seek(0, 0)
-				report, err := ReadTests("junit", file)
+				report, err := ReadTests("junit", file, templates.English())
 				if err != nil {
 					b.Fatal(err)
 				}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // TestFormats lists the formats that ReadTests takes.
@@ -23,9 +24,9 @@ func TestFormats() []string { return []string{"junit", "gotest", "tap", "trx"} }
 // CoverageFormats lists the formats that ReadCoverage takes.
 func CoverageFormats() []string { return []string{"cobertura", "lcov", "gocover", "jacoco"} }
 
-// ReadTests reads a test report.
-func ReadTests(format string, r io.Reader) (qa.Report, error) {
-	var found tally
+// ReadTests reads a test report. The text words why it is cut short.
+func ReadTests(format string, r io.Reader, text *templates.Text) (qa.Report, error) {
+	found := tally{text: text}
 	if err := readTests(format, r, &found); err != nil {
 		return qa.Report{}, err
 	}
@@ -35,7 +36,7 @@ func ReadTests(format string, r io.Reader) (qa.Report, error) {
 // Summarize counts a report's tests and lists only its first few failures, so
 // that a JUnit file of any size takes the same memory.
 func Summarize(format string, r io.Reader) (qa.Counts, qa.Report, error) {
-	found := tally{brief: true}
+	found := tally{text: templates.English(), brief: true}
 	if err := readTests(format, r, &found); err != nil {
 		return qa.Counts{}, qa.Report{}, err
 	}

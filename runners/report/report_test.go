@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // events writes go test -json from lines of "ACTION TEST OUTPUT", with - for the package.
@@ -65,32 +66,42 @@ var testReports = map[string]struct{ format, text, want string }{
 		"junit", `<!DOCTYPE x [<!-- it's --><!ENTITY a "b>"><!ENTITY e SYSTEM "file:secret">]>` + junit(`<testcase name="&a;"><error>&e;</error></testcase>`),
 		"fail s:&a; (&e;)",
 	},
-	"quoted markup":   {"junit", junit(`<!-- <testcase/> --><system-out><![CDATA[<testcase/>]]></system-out><testcase name="a>b"/>`), "pass s:a>b"},
-	"joined reports":  {"junit", "running\n" + junit(`<testcase name="a"/>`) + "\n<?xml version='1.0'?>" + junit(`<testcase name="b" status="failed"/>`) + "done", "pass s:a; fail s:b"},
-	"failure wins":    {"junit", junit(`<testcase name="a"><skipped message="s"/><error message="e"/></testcase>`), "fail s:a (e)"},
-	"suite fails":     {"junit", junit(`<error message="no class"/>`), "fail s: (no class)"},
-	"retried":         {"junit", junit(`<testcase name="a"><flakyFailure message="m"><stackTrace>at x</stackTrace></flakyFailure></testcase>`), "flaky s:a (m at x)"},
-	"captured output": {"junit", junit(`<testcase name="a"><failure/><system-out>why</system-out></testcase>`), "fail s:a (why)"},
-	"fixture":         {"junit", junit(`<testcase name="a"><error message="failed on setup"/></testcase>`), "fail s:a errored (failed on setup)"},
+	"quoted markup":    {"junit", junit(`<!-- <testcase/> --><system-out><![CDATA[<testcase/>]]></system-out><testcase name="a>b"/>`), "pass s:a>b"},
+	"joined reports":   {"junit", "running\n" + junit(`<testcase name="a"/>`) + "\n<?xml version='1.0'?>" + junit(`<testcase name="b" status="failed"/>`) + "done", "pass s:a; fail s:b"},
+	"failure wins":     {"junit", junit(`<testcase name="a"><skipped message="s"/><error message="e"/></testcase>`), "fail s:a (e)"},
+	"suite fails":      {"junit", junit(`<error message="no class"/>`), "fail s: (no class)"},
+	"retried":          {"junit", junit(`<testcase name="a"><flakyFailure message="m"><stackTrace>at x</stackTrace></flakyFailure></testcase>`), "flaky s:a (m at x)"},
+	"captured output":  {"junit", junit(`<testcase name="a"><failure/><system-out>why</system-out></testcase>`), "fail s:a (why)"},
+	"fixture":          {"junit", junit(`<testcase name="a"><error message="failed on setup"/></testcase>`), "fail s:a errored (failed on setup)"},
+	"todo that throws": {"junit", junit(`<testcase name="a"><skipped type="todo"/><failure message="e"/></testcase><testcase name="b"><failure message="e"/><skipped type="todo"/></testcase>`), "skipped s:a (e); skipped s:b (e)"},
+	"crashed worker":   {"junit", junit(`<testcase name="a"><error message="failed on setup with worker 'gw1' crashed while running"/></testcase>`), "fail s:a (failed on setup with worker 'gw1' crashed while running)"},
+	"pytest.exit":      {"junit", junit(`<testcase classname="c" name="a"/><testcase time="0.000"/>`), "pass c:a; cut: the run stopped in the middle of a test"},
 
-	"cached":          {"gotest", events("run A", "pass A", "output - ok  \tp\t(cached)\n", "pass -"), "pass p:A; cached"},
-	"echoed cached":   {"gotest", events("run A", "output A ok  \tp\t(cached)\n", "pass A", "pass -"), "pass p:A"},
-	"echoed panic":    {"gotest", events("run A", "output A panic: x\n", "output A goroutine 1\n", "pass A", "pass -"), "pass p:A"},
-	"rerun":           {"gotest", events("run A", "output A why\n", "fail A", "fail -", "run A", "pass A", "pass -"), "flaky p:A (why)"},
-	"no package end":  {"gotest", events("run A", "pass A"), "pass p:A; cut: the report ends before p does"},
-	"half an event":   {"gotest", events("run A", "pass A", "pass -") + `{"Action":"st`, "pass p:A; cut: the report ends in the middle of an event"},
-	"killed":          {"gotest", events("run A", "pause A", "run B"), "fail p:A unfinished bystander; fail p:B unfinished; cut: p ended while A was running"},
-	"benchmark":       {"gotest", events("run BenchmarkA", "pass -"), "pass p:BenchmarkA"},
-	"old build error": {"gotest", "a.go:1:2: undefined: x\nFAIL\tq [build failed]\n" + events("run A", "pass A", "pass -"), "fail q: unbuilt (a.go:1:2: undefined: x); pass p:A; cut: q did not build"},
+	"TestMain runs nothing": {"gotest", events("output - ok  \tp/skiplist\t0.1s\n", "pass -"), "cut: the tests of p never started; make its TestMain call m.Run, or print that it skips them"},
+	"TestMain skips":        {"gotest", events("output - no DB, skipping\n", "output - ok  \tp\t0.1s\n", "pass -"), "skipped p: (no DB, skipping)"},
+	"no test matches":       {"gotest", events("output - PASS\n", "output - ok  \tp\t0.1s [no tests to run]\n", "pass -"), ""},
+	"no test files":         {"gotest", events("output - \tp\t\tcoverage: 0.0% of statements\n", "pass -"), ""},
+	"cached":                {"gotest", events("run A", "pass A", "output - ok  \tp\t(cached)\n", "pass -"), "pass p:A; cached"},
+	"echoed cached":         {"gotest", events("run A", "output A ok  \tp\t(cached)\n", "pass A", "pass -"), "pass p:A"},
+	"echoed panic":          {"gotest", events("run A", "output A panic: x\n", "output A goroutine 1\n", "pass A", "pass -"), "pass p:A"},
+	"rerun":                 {"gotest", events("run A", "output A why\n", "fail A", "fail -", "run A", "pass A", "pass -"), "flaky p:A (why)"},
+	"no package end":        {"gotest", events("run A", "pass A"), "pass p:A; cut: the report ends before p does"},
+	"half an event":         {"gotest", events("run A", "pass A", "pass -") + `{"Action":"st`, "pass p:A; cut: the report ends in the middle of an event"},
+	"killed":                {"gotest", events("run A", "pause A", "run B"), "fail p:A unfinished bystander; fail p:B unfinished; cut: p ended while A was running"},
+	"benchmark":             {"gotest", events("run BenchmarkA", "pass -"), "pass p:BenchmarkA"},
+	"old build error":       {"gotest", "a.go:1:2: undefined: x\nFAIL\tq [build failed]\n" + events("run A", "pass A", "pass -"), "fail q: unbuilt (a.go:1:2: undefined: x); pass p:A; cut: q did not build"},
 
-	"directives":     {"tap", "1..4\nok 1 # skip no board\nnot ok 2 - a # TODO later\nnot ok 3 - b#skip \\# TODO\nok 4 c in 12ms\nokay\n", "skipped :1 (no board); skipped :a (later); fail :b#skip # TODO; pass :c"},
-	"YAML":           {"tap", "not ok 1 - a\n  ---\n  error: |-\n    why\n  out: |\n    ok 2\n    Bail out!\n  ...\n1..1\n# fail 1\n", "fail :a (why error: |- why out: | ok 2 Bail out!)"},
-	"subtests":       {"tap", "    not ok 1 - a\n    1..1\nnot ok 1 - s\n    ok 1 - b\n    1..1\nnot ok 2 - t\n1..2\n", "fail :s/a; pass :t/b; fail :t"},
-	"buffered":       {"tap", "ok 1 - s {\n    ok 1 - a\n    1..1\n}\n1..1\n", "pass :s/a"},
-	"short subtest":  {"tap", "    1..2\n    ok 1 - a\nok 1 - s\n1..1\n", "pass :s/a; cut: a subtest planned 2 tests, but 1 ran"},
-	"no plan":        {"tap", "ok 1 - a\n", "pass :a; cut: there is no plan (1..N), so the run may have ended early"},
-	"number twice":   {"tap", "1..2\nok 1 a\nok 1 a\n", "pass :a; pass :a; cut: the tests are not numbered 1 to 2, so some did not run"},
-	"joined streams": {"tap", "1..1\r\n\x1b[32mok\x1b[0m 1 a\r\nTAP version 13\nok 1 b\n1..1\nok 1 c\n1..1", "pass :a; pass :b; pass :c"},
+	"directives":        {"tap", "1..4\nok 1 # skip no board\nnot ok 2 - a # TODO later\nnot ok 3 - b#skip \\# TODO\nok 4 c in 12ms\nokay\n", "skipped :1 (no board); skipped :a (later); fail :b#skip # TODO; pass :c"},
+	"YAML":              {"tap", "not ok 1 - a\n  ---\n  error: |-\n    why\n  out: |\n    ok 2\n    Bail out!\n  ...\n1..1\n# fail 1\n", "fail :a (why error: |- why out: | ok 2 Bail out!)"},
+	"subtests":          {"tap", "    not ok 1 - a\n    1..1\nnot ok 1 - s\n    ok 1 - b\n    1..1\nnot ok 2 - t\n1..2\n", "fail :s/a; pass :t/b; fail :t"},
+	"buffered":          {"tap", "ok 1 - s {\n    ok 1 - a\n    1..1\n}\n1..1\n", "pass :s/a"},
+	"short subtest":     {"tap", "    1..2\n    ok 1 - a\nok 1 - s\n1..1\n", "pass :s/a; cut: a subtest planned 2 tests, but 1 ran"},
+	"no plan":           {"tap", "ok 1 - a\n", "pass :a; cut: there is no plan (1..N), so the run may have ended early"},
+	"number twice":      {"tap", "1..2\nok 1 a\nok 1 a\n", "pass :a; pass :a; cut: the tests are not numbered 1 to 2, so some did not run"},
+	"kselftest":         {"tap", "1..2\n# selftests: a\n# no page\nnot ok 1 a # exit=1\n# selftests: b\n# fine\nok 2 b\n", "fail :a (selftests: a no page exit=1); pass :b"},
+	"kselftest program": {"tap", "1..2\n# one\nnot ok 1 a\n# two\nnot ok 2 b\n# Totals: pass:0 fail:2\n", "fail :a (one); fail :b (two)"},
+	"KUnit":             {"tap", "KTAP version 1\n1..1\n    KTAP version 1\n    # Subtest: s\n    1..2\n    # a: why\n    not ok 1 a\n    # b: log\n    ok 2 b\nnot ok 1 s\n", "fail :s/a (KTAP version 1 a: why); pass :s/b"},
+	"joined streams":    {"tap", "1..1\r\n\x1b[32mok\x1b[0m 1 a\r\nTAP version 13\nok 1 b\n1..1\nok 1 c\n1..1", "pass :a; pass :b; pass :c"},
 
 	"class from the definition": {
 		"trx", trx(`<Results><UnitTestResult testId="1" testName="N.C.a" outcome="Timeout"><Output><ErrorInfo><Message>m</Message><StackTrace>at x</StackTrace></ErrorInfo></Output></UnitTestResult></Results>` +
@@ -105,7 +116,7 @@ var testReports = map[string]struct{ format, text, want string }{
 func TestReadTests(t *testing.T) {
 	t.Parallel()
 	for name, c := range testReports {
-		report, err := ReadTests(c.format, iotest.OneByteReader(strings.NewReader(c.text)))
+		report, err := ReadTests(c.format, iotest.OneByteReader(strings.NewReader(c.text)), templates.English())
 		if got := brief(report); err != nil || got != c.want {
 			t.Errorf("%s: error %v\n got %q\nwant %q", name, err, got, c.want)
 		}
@@ -149,7 +160,7 @@ func TestEncodings(t *testing.T) {
 		{"Big5", traditionalchinese.Big5},
 	} {
 		text, _ := c.actual.NewEncoder().String(`<?xml version="1.0" encoding="` + c.declared + `"?>` + junit(`<testcase name="開機"/>`))
-		if report, err := ReadTests("junit", strings.NewReader(text)); err != nil || brief(report) != "pass s:開機" {
+		if report, err := ReadTests("junit", strings.NewReader(text), templates.English()); err != nil || brief(report) != "pass s:開機" {
 			t.Errorf("%v declared as %s: %q, %v", c.actual, c.declared, brief(report), err)
 		}
 	}
@@ -204,7 +215,7 @@ func TestNoPrefixOfAReportIsWhole(t *testing.T) {
 		"tap":    "TAP version 14\nok 1 - a\nnot ok 2 - b\n1..2",
 	} {
 		for end := range len(text) {
-			if report, err := ReadTests(format, strings.NewReader(text[:end])); err == nil && report.CutShort == "" {
+			if report, err := ReadTests(format, strings.NewReader(text[:end]), templates.English()); err == nil && report.CutShort == "" {
 				t.Errorf("%s: %q was read as whole", format, text[:end])
 			}
 		}
@@ -214,7 +225,7 @@ func TestNoPrefixOfAReportIsWhole(t *testing.T) {
 func TestLongOutputKeepsItsHeadAndTail(t *testing.T) {
 	t.Parallel()
 	text := junit(`<testcase name="a"><failure>first ` + strings.Repeat("中", 10*maxTextBytes) + ` last</failure></testcase>`)
-	report, err := ReadTests("junit", strings.NewReader(text))
+	report, err := ReadTests("junit", strings.NewReader(text), templates.English())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -229,7 +240,7 @@ func TestSizeLimitAndReadErrors(t *testing.T) {
 		t.Errorf("got %v past the limit", err)
 	}
 	broken := io.MultiReader(strings.NewReader("1..1\nok 1\n"+strings.Repeat("#\n", maxLineBytes)), iotest.ErrReader(errors.New("disk is gone")))
-	if _, err := ReadTests("tap", broken); err == nil || !strings.Contains(err.Error(), "disk is gone") {
+	if _, err := ReadTests("tap", broken, templates.English()); err == nil || !strings.Contains(err.Error(), "disk is gone") {
 		t.Errorf("got %v from a broken disk", err)
 	}
 }

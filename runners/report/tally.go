@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // tally collects a report's tests within the limits.
 type tally struct {
+	text     *templates.Text
 	brief    bool // keep only the first failures
 	tests    testList
 	counts   qa.Counts
@@ -40,18 +42,23 @@ func (t *tally) add(test qa.Test) error {
 	case test.Verdict == qa.Pass:
 	case test.Verdict == qa.Skipped || t.kept > maxKeptBytes:
 		test.Message, test.Output = head(cmp.Or(test.Message, test.Output), briefTextBytes), ""
+		test.V1 = nil
 	default:
 		test.Message, test.Output = head(test.Message, maxMessageBytes), tidy(test.Output)
 		t.kept += len(test.Message) + len(test.Output)
+		if old := test.V1; old != nil {
+			old.Name, old.Output = tidy(old.Name), tidy(old.Output)
+			t.kept += len(old.Output)
+		}
 	}
 	t.tests.add(test)
 	return nil
 }
 
 // cut notes the first reason why the report does not cover the whole suite.
-func (t *tally) cut(format string, args ...any) {
+func (t *tally) cut(reason string, values templates.Values) {
 	if t.cutShort == "" {
-		t.cutShort = head(fmt.Sprintf(format, args...), maxMessageBytes)
+		t.cutShort = head(t.text.Say("cut."+reason, values), maxMessageBytes)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // tapRun reads TAP 12 to 14. Streams that follow each other, one a test file, are read as one report.
@@ -22,6 +23,10 @@ type tapRun struct {
 	latest     *tapPoint // which the lines that follow describe
 	yamlIndent int       // of the open YAML block, or 0
 	bailed     bool
+
+	// The kernel's tests print their diagnostics before the result. That may show only at the stream's end.
+	kernel  bool
+	pending clipped // the lines since the latest point
 }
 
 type tapLevel struct {
@@ -36,7 +41,8 @@ type tapLevel struct {
 
 type tapPoint struct {
 	qa.Test
-	notes clipped
+	notes  clipped
+	before string // the lines that led up to it
 }
 
 var (
@@ -49,6 +55,8 @@ var (
 	tapEscape    = regexp.MustCompile(`\\([\\#])`)
 	tapSummary   = regexp.MustCompile(`^#\s*(?:Subtest\b|Looks like|(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) +[\d.]+$)`)
 	tapMessage   = regexp.MustCompile(`(?m)^(?:message|error): +(?:[|>][+-]?\n((?:(?:  .*)?\n)+)|(.+))`)
+	kernelSign   = regexp.MustCompile(`^KTAP version |^# (?:selftests: |Totals: pass:| *RUN {3,}|.*: (?:EXPECTATION|ASSERTION) FAILED at )`)
+	kernelEnding = regexp.MustCompile(` # (?:exit=\d+|TIMEOUT\b.*)$`)
 	colourCode   = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 )
 
@@ -82,18 +90,32 @@ func (r *tapRun) line(line string) error {
 		return r.plan(indent, tapPlanLine.FindStringSubmatch(text)[1])
 	case tapBailOut.MatchString(text):
 		r.sawTAP, r.bailed = true, true
-		r.found.cut("the run bailed out: %s", cmp.Or(tapBailOut.FindStringSubmatch(text)[1], "it gave no reason"))
+		r.found.cut("bailed_out", templates.Values{"Why": tapBailOut.FindStringSubmatch(text)[1]})
 	case indent == 0 && tapVersion.MatchString(text):
-		if top := r.levels[0]; top.count > 0 || top.hasPlan {
-			return r.endStream()
-		}
-		r.sawTAP = true
+		return r.version(text)
 	case tapSummary.MatchString(text):
 		r.latest = nil
-	case r.latest != nil && r.latest.Verdict == qa.Fail:
-		r.latest.notes.add(strings.TrimPrefix(strings.TrimPrefix(text, "#"), " ") + "\n")
+	default:
+		r.diagnostic(text)
 	}
 	return nil
+}
+
+func (r *tapRun) version(text string) (err error) {
+	if top := r.levels[0]; top.count > 0 || top.hasPlan {
+		err = r.endStream()
+	}
+	r.sawTAP, r.kernel = true, kernelSign.MatchString(text)
+	return err
+}
+
+func (r *tapRun) diagnostic(text string) {
+	r.kernel = r.kernel || kernelSign.MatchString(text)
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "#"), " ") + "\n"
+	r.pending.add(text)
+	if r.latest != nil && r.latest.Verdict == qa.Fail {
+		r.latest.notes.add(text)
+	}
 }
 
 // inYAML takes the lines of a diagnostic block, which may quote anything.
@@ -119,7 +141,7 @@ func (r *tapRun) enter(indent int) (level *tapLevel, closed []*tapPoint, err err
 	r.sawTAP, r.latest = true, nil
 	for level = r.levels[len(r.levels)-1]; level.indent > indent; level = r.levels[len(r.levels)-1] {
 		if level.hasPlan && level.planned != level.count {
-			r.found.cut("a subtest planned %d tests, but %d ran", level.planned, level.count)
+			r.found.cut("subtest_plan", templates.Values{"Planned": level.planned, "Ran": level.count})
 		}
 		closed, r.levels = append(level.leaves, closed...), r.levels[:len(r.levels)-1]
 	}
@@ -169,6 +191,10 @@ func (r *tapRun) point(indent int, text string) error {
 	level.count++
 	point, number := parseTAPPoint(text, level.count)
 	level.sum += number
+	if point.Verdict == qa.Fail {
+		point.before = r.pending.String()
+	}
+	r.pending.reset()
 	for _, leaf := range closed {
 		leaf.Name = point.Name + "/" + leaf.Name
 		if point.Verdict == qa.Skipped && leaf.Verdict == qa.Fail {
@@ -206,13 +232,13 @@ func (r *tapRun) endStream() error {
 	top, unclosed, _ := r.enter(0)
 	switch {
 	case !top.hasPlan:
-		r.found.cut("there is no plan (1..N), so the run may have ended early")
+		r.found.cut("no_plan", nil)
 	case top.planned != top.count:
-		r.found.cut("the plan is for %d tests, but %d ran", top.planned, top.count)
+		r.found.cut("plan", templates.Values{"Planned": top.planned, "Ran": top.count})
 	case top.sum != top.count*(top.count+1)/2:
-		r.found.cut("the tests are not numbered 1 to %d, so some did not run", top.count)
+		r.found.cut("numbers", templates.Values{"Ran": top.count})
 	case len(unclosed) > 0:
-		r.found.cut("the report ends inside a subtest")
+		r.found.cut("in_subtest", nil)
 	}
 	r.levels = []*tapLevel{{}}
 	for _, point := range append(top.leaves, unclosed...) {
@@ -220,9 +246,22 @@ func (r *tapRun) endStream() error {
 		if message := tapMessage.FindStringSubmatch(point.Output); message != nil {
 			point.Message = cmp.Or(message[1], strings.Trim(message[2], `'"`))
 		}
+		if r.kernel && point.Verdict == qa.Fail {
+			point.readAsKernel()
+		}
 		if err := r.found.add(point.Test); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// readAsKernel gives a failed point the lines before it, and the name that it has when it passes.
+func (p *tapPoint) readAsKernel() {
+	p.V1 = new(p.Test)
+	p.Message, p.Output = "", p.before
+	if ending := kernelEnding.FindString(p.Name); ending != "" {
+		p.Name = strings.TrimSuffix(p.Name, ending)
+		p.Output += strings.TrimPrefix(ending, " # ") + "\n"
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // trxRun holds results until the definitions, which name their classes, have been read.
@@ -79,10 +80,10 @@ func (r *trxRun) verdict(outcome string) qa.Verdict {
 	case "NotExecuted", "NotRunnable", "Inconclusive":
 		return qa.Skipped
 	case "PassedButRunAborted":
-		r.found.cut("the run was aborted")
+		r.found.cut("aborted", nil)
 		return qa.Pass
 	case "Pending", "InProgress", "Disconnected":
-		r.found.cut("a test is still marked %s", outcome)
+		r.found.cut("test_marked", templates.Values{"Outcome": outcome})
 		return qa.Skipped
 	}
 	return qa.Fail // Failed, Error, Timeout, Aborted, and what cannot be taken for a pass
@@ -120,7 +121,7 @@ func (r *trxRun) info(e element) error {
 	text, err := r.text()
 	if e.attr("outcome") == "Error" && strings.Contains(text, "run was aborted") {
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-		r.found.cut("%s", first)
+		r.found.cut("quoted", templates.Values{"Text": first})
 	}
 	return err
 }
@@ -128,10 +129,10 @@ func (r *trxRun) info(e element) error {
 func (r *trxRun) finish(outcome string) error {
 	switch outcome {
 	case "Aborted", "Timeout", "InProgress", "Disconnected":
-		r.found.cut("the run's outcome is %s", outcome)
+		r.found.cut("outcome", templates.Values{"Outcome": outcome})
 	case "Failed", "Error":
 		if r.failed == 0 {
-			r.found.cut("the run's outcome is %s though no test failed", outcome)
+			r.found.cut("outcome_unexplained", templates.Values{"Outcome": outcome})
 		}
 	}
 	for _, result := range r.results {
