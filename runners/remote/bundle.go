@@ -54,7 +54,7 @@ func pack(w io.Writer, attempt qa.Attempt) (string, error) {
 }
 
 func damaged(format string, args ...any) error {
-	return trouble("what the worker sent cannot be used: " + fmt.Sprintf(format, args...))
+	return trouble{"damaged", fmt.Sprintf(format, args...)}
 }
 
 // unpack checks a bundle against its hash and its job, and puts the evidence in dir.

@@ -94,12 +94,17 @@ func (e *Executor) Close() error {
 }
 
 // trouble is a worker's, and blocks one case. Any other error is Temporal's, and stops the run.
-type trouble string
+type trouble struct {
+	name   string // of the template "worker.NAME"
+	detail any
+}
 
-func (t trouble) Error() string { return string(t) }
+func (t trouble) Error() string { return t.in(templates.English()) }
+
+func (t trouble) in(text *templates.Text) string { return text.Say("worker."+t.name, t.detail) }
 
 // errNotTaken means that no worker took an order in time, so nothing of it ran.
-const errNotTaken trouble = "the worker no longer answers"
+var errNotTaken = trouble{name: "not_taken"}
 
 // Execute has a worker make one attempt. A worker that is absent, is lost or refuses blocks the case.
 func (e *Executor) Execute(ctx context.Context, job qa.Job) (qa.Attempt, error) {
@@ -109,7 +114,10 @@ func (e *Executor) Execute(ctx context.Context, job qa.Job) (qa.Attempt, error) 
 	}
 	attempt, err := e.attempt(ctx, job, binding.Runner)
 	if why, blocked := errors.AsType[trouble](err); blocked {
-		reason := fmt.Sprintf("worker %s: %s", binding.Runner.Worker, markdown.Clip(e.options.Masker.String(markdown.Line(string(why))), maxReason))
+		text := templates.In(job.Language)
+		reason := text.Say("block.worker", templates.Values{
+			"Label": binding.Runner.Worker, "Why": markdown.Clip(e.options.Masker.String(markdown.Line(why.in(text))), maxReason),
+		})
 		return qa.Attempt{Job: job, Obstacle: &qa.Obstacle{Class: qa.ClassEnvironment, Reason: reason}}, nil
 	}
 	return attempt, err
@@ -117,7 +125,7 @@ func (e *Executor) Execute(ctx context.Context, job qa.Job) (qa.Attempt, error) 
 
 func (e *Executor) attempt(ctx context.Context, job qa.Job, runner *workspace.Runner) (qa.Attempt, error) {
 	if e.options.Repo == "" || job.Commit == "" {
-		return qa.Attempt{}, trouble("workers test commits on Gitea, and this folder has none; commit it, and push it to its origin")
+		return qa.Attempt{}, trouble{name: "no_commit"}
 	}
 	// A retry elsewhere would pass a difference between machines off as a flake,
 	// and a lock's cases count on finding the same board.
@@ -147,8 +155,7 @@ func (e *Executor) offer(ctx context.Context, label string, o order) (reply, err
 	o.Queue = jobQueue(label)
 	for {
 		if _, absent := e.absent.Load(label); absent {
-			return reply{}, trouble(fmt.Sprintf("none answered within %v; start \"qabot worker --label %s --repo %s\"",
-				takeWait+pingWait, label, e.options.Repo))
+			return reply{}, trouble{"absent", templates.Values{"Wait": takeWait + pingWait, "Label": label, "Repo": e.options.Repo}}
 		}
 		if r, err := e.send(ctx, o); !errors.Is(err, errNotTaken) {
 			return r, err
@@ -184,7 +191,7 @@ func (e *Executor) send(ctx context.Context, o order) (r reply, err error) {
 	case err != nil:
 		return r, explain(err)
 	case r.Refusal != "":
-		return r, trouble(r.Refusal)
+		return r, trouble{"refused", r.Refusal}
 	}
 	return r, nil
 }
@@ -214,15 +221,15 @@ func explain(err error) error {
 	case ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START:
 		return errNotTaken
 	case ok:
-		return trouble(fmt.Sprintf("the worker was lost: it gave no sign of life for %v; check its machine", lostAfter))
+		return trouble{"lost", lostAfter}
 	}
-	return trouble(fmt.Sprintf("the worker failed: %v", failed.Unwrap()))
+	return trouble{"failed", fmt.Sprint(failed.Unwrap())}
 }
 
 // receive fetches the rest of an attempt's bundle, and unpacks it.
 func (e *Executor) receive(ctx context.Context, job qa.Job, first reply) (qa.Attempt, error) {
 	if first.Size > maxBundle {
-		return qa.Attempt{}, trouble(fmt.Sprintf("the attempt is over the limit of %d MiB", maxBundle>>20))
+		return qa.Attempt{}, trouble{"too_large", maxBundle >> 20}
 	}
 	file, err := os.CreateTemp(e.dir.Path, "bundle")
 	if err != nil {
