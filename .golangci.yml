@@ -67,6 +67,62 @@ linters:
             - {pkg: qabot/sync, desc: internal and templates are the bottom layer}
             - {pkg: qabot/runners, desc: internal and templates are the bottom layer}
             - {pkg: qabot/wiki, desc: internal and templates are the bottom layer}
+        # Inside heartbeat: project → state, trial, roles → query, doctor, culprit, pulls, growth → commands → the cycle.
+        heartbeat-project:
+          files: ["${config-path}/heartbeat/project/*.go", "!$test"]
+          deny:
+            - {pkg: qabot/heartbeat, desc: project is the lowest package of the heartbeat}
+        heartbeat-services:
+          files: ["${config-path}/heartbeat/{state,trial,roles}/**", "!$test"]
+          list-mode: lax
+          allow: [qabot/heartbeat/project]
+          deny:
+            - {pkg: qabot/heartbeat, desc: "state, trial and roles import only project"}
+        heartbeat-jobs:
+          files: ["${config-path}/heartbeat/{query,doctor,culprit,pulls,growth}/**", "!$test"]
+          list-mode: lax
+          allow: [qabot/heartbeat/project, qabot/heartbeat/state, qabot/heartbeat/trial, qabot/heartbeat/roles]
+          deny:
+            - {pkg: qabot/heartbeat, desc: "these know neither each other, nor the commands, nor the cycle"}
+        heartbeat-commands:
+          files: ["${config-path}/heartbeat/commands/**", "!$test"]
+          deny:
+            - {pkg: qabot/heartbeat$, desc: the cycle is above the commands}
+            - {pkg: qabot/heartbeat/state, desc: commands return intents and do not change the records}
+        # Inside internal: decisions and effects know nothing of each other, and both stand on the basics.
+        decisions:
+          files: ["${config-path}/internal/{bisect,command,filing,history,pullcheck,retro,scope,testlog,triage}/**", "!$test"]
+          deny:
+            - {pkg: os$, desc: a decision has no effect}
+            - {pkg: os/exec, desc: a decision has no effect}
+            - {pkg: net/http, desc: a decision has no effect}
+            - {pkg: qabot/internal/atomicfile, desc: a decision has no effect}
+            - {pkg: qabot/internal/forge, desc: a decision has no effect}
+            - {pkg: qabot/internal/git, desc: a decision has no effect}
+            - {pkg: qabot/internal/process, desc: a decision has no effect}
+            - {pkg: qabot/internal/records, desc: a decision has no effect}
+            - {pkg: qabot/internal/source, desc: a decision has no effect}
+        effects:
+          files: ["${config-path}/internal/{allium,forge,git,records,scaffold,source,untracked,workspace}/**", "!$test"]
+          deny:
+            - {pkg: qabot/internal/bisect, desc: effects make no decisions}
+            - {pkg: qabot/internal/command, desc: effects make no decisions}
+            - {pkg: qabot/internal/filing, desc: effects make no decisions}
+            - {pkg: qabot/internal/history, desc: effects make no decisions}
+            - {pkg: qabot/internal/pullcheck, desc: effects make no decisions}
+            - {pkg: qabot/internal/retro, desc: effects make no decisions}
+            - {pkg: qabot/internal/scope, desc: effects make no decisions}
+            - {pkg: qabot/internal/triage, desc: effects make no decisions}
+        code-under-test:
+          files: ["${config-path}/internal/{git,source}/**", "!$test"]
+          deny:
+            - {pkg: qabot/internal/records, desc: "records stand on source, and source on git"}
+        basics:
+          files: ["${config-path}/internal/{atomicfile,budget,filetree,markdown,process,progress,redact,spelling,tempdir}/**", "${config-path}/templates/**", "!$test"]
+          list-mode: lax
+          allow: [qabot/internal/qa, qabot/internal/atomicfile, qabot/internal/markdown, qabot/internal/tempdir]
+          deny:
+            - {pkg: qabot/internal, desc: the basics know nothing of testing}
         vocabulary:
           files: ["${config-path}/internal/qa/**", "!$test"]
           allow: [$gostd]
@@ -79,12 +135,13 @@ linters:
           deny:
             - {pkg: github.com/go-git, desc: use git through internal/records or internal/source}
         test-helpers:
-          files: ["!$test", "!${config-path}/internal/giteatest/**"]
+          files: ["!$test", "!${config-path}/internal/giteatest/**", "!${config-path}/heartbeat/project/projecttest/**"]
           list-mode: lax
           allow: [qabot/internal/giteatest/server] # the demo runs a Gitea too
           deny:
             - {pkg: qabot/internal/giteatest, desc: for tests only}
             - {pkg: qabot/internal/tooltest, desc: for tests only}
+            - {pkg: qabot/heartbeat/project/projecttest, desc: for tests only}
             - {pkg: qabot/runners/workflow/workflowtest, desc: scripted agents are for tests only}
 
   exclusions:

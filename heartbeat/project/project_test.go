@@ -1,0 +1,69 @@
+package project_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/project/projecttest"
+	"qabot/internal/redact"
+	"qabot/internal/workspace"
+	"qabot/templates"
+)
+
+func TestAMissingWorkspaceIsAFinding(t *testing.T) {
+	t.Parallel()
+	p, err := project.Open(project.Settings{Root: t.TempDir()})
+	defer p.Close()
+	if !errors.Is(err, project.ErrBlocked) {
+		t.Fatal(err)
+	}
+	projecttest.WantText(t, "the error", p.Notices.Explain(err).Error(), "TEST_ITEMS.md is missing", "runner-registry.yaml is missing", "qabot init")
+}
+
+func TestOneProjectHasAWorkspaceAtATime(t *testing.T) {
+	t.Parallel()
+	repo := projecttest.New(t, nil)
+	first, err := project.Open(repo.Settings())
+	if err := errors.Join(err, first.Preflight(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if err := repo.Open().Preflight(t.Context()); !errors.Is(err, project.ErrBusy) {
+		t.Errorf("the second got %v", err)
+	}
+	first.Close()
+	if err := repo.Open().Preflight(t.Context()); err != nil {
+		t.Errorf("after the first had closed: %v", err)
+	}
+}
+
+func TestNoticesAreMaskedKeptOnceAndInTheWorkspacesLanguage(t *testing.T) {
+	t.Parallel()
+	settings := projecttest.New(t, projecttest.Files{workspace.ConfigFile: "language: zh-TW\n"}).Settings()
+	settings.Masker = redact.New("hunter2-token")
+	p, err := project.Read(settings)
+	defer p.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		p.Notices.Note("status_not_posted", templates.Values{"Err": fmt.Errorf("hunter2-token: %w", project.ErrNoRepo)})
+		p.Notices.Add(project.ErrNoRepo)
+	}
+	if len(p.Notices.Notes) != 1 || len(p.Notices.Findings) != 1 || !p.Notices.Blocked() {
+		t.Fatalf("the notices are %+v", p.Notices)
+	}
+	projecttest.WantText(t, "the note", p.Notices.Notes[0], "沒有送出提交狀態：***: 不知道這個資料夾")
+	projecttest.WantText(t, "the remedy", p.Notices.Findings[0].Mend, "請加入 origin")
+}
+
+func TestEveryConfinedRunGetsThePassedVariables(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, nil).Open()
+	p.PassEnv = []string{"BMC_HOST"}
+	checkouts, err := p.CheckoutOptions()
+	if got := fmt.Sprint(checkouts.PassEnv, p.WorkflowOptions().PassEnv); err != nil || got != "[BMC_HOST] [BMC_HOST]" {
+		t.Errorf("checkouts and workflows get %s: %v", got, err)
+	}
+}
