@@ -164,8 +164,12 @@ func (a *attempt) tearDown(ctx context.Context) error {
 }
 
 func (a *attempt) spec(argv []string) process.Spec {
+	env := slices.Concat(a.runner.env, a.variables())
+	if a.measure {
+		env = append(env, "QA_COVERAGE=1")
+	}
 	return process.Spec{
-		Argv: argv, Dir: a.local.root, Env: slices.Concat(a.runner.env, a.variables()),
+		Argv: argv, Dir: a.local.root, Env: env,
 		Timeout: a.runner.Timeout, Grace: a.runner.Grace, Confine: a.local.policy,
 	}
 }

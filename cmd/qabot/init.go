@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -9,41 +10,98 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/scaffold"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
+	var update bool
+	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Make a workspace that runs this project's tests at once",
 		Long: `Writes TEST_ITEMS.md, the runner registry and a README for each case.
 
-It finds Go, pytest, npm, cargo, Maven and dotnet suites, their lint and format
-checks, and *_test.sh scripts. Where there are none it writes a sample case.
-It runs nothing and overwrites nothing, so it is safe to repeat.`,
+It finds Go, Python, JavaScript, Rust, Maven, Gradle, dotnet, CMake, make, bats
+and shell suites, how to install what they need, and the linters that the project
+runs itself. Where there are no tests it says so, and writes a draft example.
+It runs none of the project's code and overwrites nothing, so it is safe to repeat.
+
+With --update it writes a patch that brings an existing workspace's runners and
+their scripts up to date, and keeps your edits.`,
 		Example: "  qabot init && qabot heartbeat",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			result, err := scaffold.Init(a.dir)
-			if err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if update {
+				return a.updateWorkspace(cmd.Context())
 			}
-			if !a.json {
-				a.printFiles(result)
-			}
-			w, err := workspace.Load(a.dir) // a file that was kept may be broken
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.printJSON(struct {
-					scaffold.Result
-					Cases []qa.Case `json:"cases"`
-				}{result, w.Cases})
-			}
-			a.printNextSteps(result, w)
-			return nil
+			return a.makeWorkspace(cmd.Context())
 		},
 	}
+	cmd.Flags().BoolVar(&update, "update", false, "write a patch that brings the runners and their scripts up to date")
+	return cmd
+}
+
+func (a *app) makeWorkspace(ctx context.Context) error {
+	result, err := scaffold.Init(ctx, a.dir)
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		a.printFiles(result)
+	}
+	w, err := workspace.Load(a.dir) // a file that was kept may be broken
+	if err != nil {
+		return err
+	}
+	notes := wordNotes(w.Config, result.Notes)
+	if a.json {
+		return a.printJSON(struct {
+			scaffold.Result
+			Cases []qa.Case `json:"cases"`
+			Notes []string  `json:"notes,omitempty"`
+		}{result, w.Cases, notes})
+	}
+	if slices.Contains(result.Created, workspace.InventoryFile) {
+		a.printf("\n")
+		a.printCases(w)
+	}
+	a.printInitNotes(result.Unbound, notes)
+	a.printNextSteps()
+	return nil
+}
+
+func (a *app) updateWorkspace(ctx context.Context) error {
+	update, err := scaffold.WriteUpdate(ctx, a.dir)
+	if err != nil {
+		return err
+	}
+	config, err := workspace.LoadConfig(a.dir)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(struct {
+			scaffold.Update
+			Notes []string `json:"notes,omitempty"`
+		}{update, wordNotes(config, update.Notes)})
+	}
+	for _, name := range update.Changed {
+		a.printf("patch    %s\n", name)
+	}
+	last := scaffold.Note{Name: "current"}
+	if update.Patch != "" {
+		last = scaffold.Note{Name: "patch", Values: templates.Values{"Patch": update.Patch}}
+	}
+	a.printInitNotes(update.Unbound, wordNotes(config, append(update.Notes, last)))
+	return nil
+}
+
+func wordNotes(config workspace.Config, notes []scaffold.Note) []string {
+	text := templates.New(config.Language, templates.Links{})
+	var worded []string
+	for _, note := range notes {
+		worded = append(worded, text.Say("init."+note.Name, note.Values))
+	}
+	return worded
 }
 
 func (a *app) printFiles(result scaffold.Result) {
@@ -55,15 +113,17 @@ func (a *app) printFiles(result scaffold.Result) {
 	}
 }
 
-func (a *app) printNextSteps(result scaffold.Result, w *workspace.Workspace) {
-	if slices.Contains(result.Created, workspace.InventoryFile) {
-		a.printf("\n")
-		a.printCases(w)
-	}
-	if len(result.Unbound) > 0 {
+func (a *app) printInitNotes(unbound, notes []string) {
+	if len(unbound) > 0 {
 		a.printf("\nYour cases run %s until you bind them under cases: in %s.\nThese runners are ready there: %s.\n",
-			workspace.CaseScript("<ID>"), workspace.RegistryFile, strings.Join(result.Unbound, ", "))
+			workspace.CaseScript("<ID>"), workspace.RegistryFile, strings.Join(unbound, ", "))
 	}
+	for _, note := range notes {
+		a.printf("\n%s\n", note)
+	}
+}
+
+func (a *app) printNextSteps() {
 	if s, _ := a.settings(); s.giteaURL != "" {
 		a.printf(`
 Next:

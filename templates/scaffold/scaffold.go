@@ -5,7 +5,7 @@ package scaffold
 
 import "embed"
 
-// Files is the templates, named *.tmpl, and the tools.
+// Files is the templates, named *.tmpl, the tools, and the runners of earlier releases.
 //
-//go:embed *.tmpl tools
+//go:embed *.tmpl tools released.yaml
 var Files embed.FS

@@ -1,20 +1,21 @@
 #!/bin/sh
 # Runs cargo test and writes $QA_OUT/junit.xml for qabot, since stable cargo has
 # no such report. With --only it runs the test that QA_SUITE and QA_TEST name.
+# Other arguments go to cargo test; with none it tests the whole workspace.
 scratch=$(mktemp -d) || exit 99
 trap 'rm -rf "$scratch"' EXIT
 
-if [ "$1" != --only ] || [ -z "$QA_TEST" ]; then
-  set --
-else
+if [ "$1" = --only ]; then shift; else QA_TEST=; fi
+[ $# -gt 0 ] || set -- --workspace
+if [ -n "$QA_TEST" ]; then
   case $QA_SUITE in
     # rustdoc splits a filter at its spaces, so the item's name must do.
-    doc:*) item=${QA_TEST#* - }; set -- --doc -- "${item%% *}" ;;
-    *) set -- --tests -- --exact "$QA_TEST" ;;
+    doc:*) item=${QA_TEST#* - }; set -- "$@" --doc -- "${item%% *}" ;;
+    *) set -- "$@" --tests -- --exact "$QA_TEST" ;;
   esac
 fi
 {
-  RUST_TEST_NOCAPTURE=0 CARGO_TERM_QUIET=false cargo test --workspace --no-fail-fast --color never "$@" 2>&1
+  RUST_TEST_NOCAPTURE=0 CARGO_TERM_QUIET=false cargo test --no-fail-fast --color never "$@" 2>&1
   echo $? >"$scratch/code"
 } | tee "$scratch/log"
 

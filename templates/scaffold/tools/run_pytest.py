@@ -1,10 +1,14 @@
 # ruff: noqa: PGH004
 # flake8: noqa
 # fmt: off
+# isort: skip_file
+# mypy: ignore-errors
+# pylint: skip-file
 """Runs pytest for qabot, with a JUnit report and, if pytest-cov is there, coverage.
 
 With --only it runs the test that QA_SUITE and QA_TEST name, spelt as the report
 does (tests.test_a.TestB, test_c[1]) or as pytest does (tests/test_a.py, TestB::test_c).
+Other arguments go to pytest.
 """
 import os
 import sys
@@ -48,14 +52,6 @@ def files_of(suite):
     return [path for path in paths if os.path.isfile(path)][:1]
 
 
-def prefer_src():
-    """Tests the code in src, not an installed copy of another commit. Native code must be installed."""
-    kinds = {os.path.splitext(name)[1] for _, _, names in os.walk("src") for name in names}
-    if ".py" in kinds and not kinds & {".c", ".cc", ".cpp", ".pyx", ".rs"} and not os.path.exists("src/__init__.py"):
-        sys.path.insert(1, os.path.abspath("src"))
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[1], os.environ.get("PYTHONPATH")]))
-
-
 def main(scratch):
     try:
         import pytest
@@ -65,6 +61,7 @@ def main(scratch):
     out = os.environ.get("QA_OUT") or scratch
     os.environ["COVERAGE_FILE"] = os.path.join(scratch, "coverage")
     args = ["--junitxml=" + os.path.join(out, "junit.xml"), "--maxfail=0", "-o", "cache_dir=" + scratch]
+    args += ["--ignore=" + os.path.dirname(os.path.abspath(__file__))] + [arg for arg in sys.argv[1:] if arg != "--only"]
     plugins = []
     if "--only" in sys.argv:
         suite = os.environ.get("QA_SUITE", "")
@@ -75,18 +72,15 @@ def main(scratch):
         if find_spec("pytest_cov"):
             args.append("--no-cov")
     elif find_spec("pytest_cov"):
-        args += ["--cov=.", "--cov-fail-under=0", "--cov-report=xml:" + os.path.join(out, "coverage.xml")]
+        args += ["--cov=.", "--cov-branch", "--cov-fail-under=0", "--cov-report=xml:" + os.path.join(out, "coverage.xml")]
     return pytest.main(args, plugins)
 
 
 if __name__ == "__main__":
-    python = os.path.abspath(os.path.join(".venv", "bin", "python"))
-    if os.path.isfile(".venv/pyvenv.cfg") and os.path.exists(python) and not os.path.samefile(sys.prefix, ".venv"):
-        os.execv(python, [python] + sys.argv)
-    sys.path[0] = os.getcwd()  # as with "python -m pytest"
-    prefer_src()
     sys.dont_write_bytecode = True
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    import python_env
+
+    python_env.enter()
     with tempfile.TemporaryDirectory() as folder:
         code = main(folder)
     sys.exit(code)
