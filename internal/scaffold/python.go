@@ -14,11 +14,12 @@ import (
 const pythonLauncher = `^(?:(?:uv|poetry|pdm|pipenv) run (?:--\S+ )*)?(?:\S*python[\d.]* (?:-[A-Z]\S* )*-I?m |\S*/bin/)?(?:coverage run (?:--?\S+ )*-m )?`
 
 var (
-	pythonTest   = regexp.MustCompile(`(?m)^\s*(async )?def test|^class \w+\(.*TestCase`)
-	usesPytest   = regexp.MustCompile(`(?m)^\s*(import|from) pytest|^(async )?def test|^class Test\w*(\(\))?:`)
-	runsPython   = regexp.MustCompile(`(?i)py\.?test|unittest|\b[tn]ox\b|manage\.py test|setup\.py test`)
-	pytestCall   = regexp.MustCompile(pythonLauncher + `py\.?test((?: .*)?)$`)
-	unittestCall = regexp.MustCompile(pythonLauncher + `unittest((?: .*)?)$`)
+	pythonTest    = regexp.MustCompile(`(?m)^\s*(async )?def test|^class \w+\(.*TestCase`)
+	usesPytest    = regexp.MustCompile(`(?m)^\s*(import|from) pytest|^(async )?def test|^class Test\w*(\(\))?:`)
+	runsPython    = regexp.MustCompile(`(?i)py\.?test|unittest|\b[tn]ox\b|manage\.py test|setup\.py test`)
+	pytestCall    = regexp.MustCompile(pythonLauncher + `py\.?test((?: .*)?)$`)
+	anyPytestCall = regexp.MustCompile(`(^|-m |run .*|/)py\.?test( |$)`)
+	unittestCall  = regexp.MustCompile(pythonLauncher + `unittest((?: .*)?)$`)
 	// reportingFlag changes what pytest prints or when it stops, which the runner decides.
 	reportingFlag = regexp.MustCompile(` (--cov(-report|-config|-fail-under)? [^-]\S*|--(junit-?xml|tb|color|durations|maxfail|basetemp)[ =]\S+|--cov\S*|-[vqxs]+\b|-r\w+|--verbose)`)
 	// guidedBuild is a pyproject.toml that does not leave setuptools to guess its packages.
@@ -111,6 +112,13 @@ func (p project) pytestArguments(dir string, nested []string) string {
 		calls[i] = reportingFlag.ReplaceAllString(calls[i], "")
 	}
 	arguments := onlyOne(calls)
+	// A call that cannot be read may be the main one, and a call of some files or tests is not.
+	if strings.Contains(arguments, ".py") || strings.Contains(arguments, " -k") ||
+		slices.ContainsFunc(p.commands, func(c command) bool {
+			return anyPytestCall.MatchString(c.text) && !(c.isPlain() && pytestCall.MatchString(c.text))
+		}) {
+		arguments = ""
+	}
 	for _, other := range nested {
 		arguments += " --ignore " + shellWord(relative(dir, other))
 	}

@@ -13,12 +13,13 @@ import (
 )
 
 var (
-	cargoWorkspace = regexp.MustCompile(`(?m)^\[workspace[\].]`)
-	cargoMembers   = regexp.MustCompile(`(?m)^members *= *\[([^\]]*)\]`)
-	cargoPackage   = regexp.MustCompile(`(?m)^\[package\].*\n(?:[^\[\n].*\n|\n)*?name *= *["']([\w-]+)`)
-	quoted         = regexp.MustCompile(`["']([^"'\n]+)["']`)
-	rustTest       = regexp.MustCompile("(?m)^\\s*#\\[(\\w+::)?(test|rstest|test_case)\\b|^\\s*//[/!] ?```(rust)?\n\\s*//[/!] *(use|let|assert)")
-	runsCargo      = regexp.MustCompile(`(?i)\bcargo\W* (test|nextest)\b`)
+	cargoWorkspace   = regexp.MustCompile(`(?m)^\[workspace[\].]`)
+	cargoMembers     = regexp.MustCompile(`(?m)^members *= *\[([^\]]*)\]`)
+	cargoPackage     = regexp.MustCompile(`(?m)^\[package\].*\n(?:[^\[\n].*\n|\n)*?name *= *["']([\w-]+)`)
+	quoted           = regexp.MustCompile(`["']([^"'\n]+)["']`)
+	rustTest         = regexp.MustCompile("(?m)^\\s*#\\[(\\w+::)?(test|rstest|test_case)\\b|^\\s*//[/!] ?```(rust)?\n\\s*//[/!] *(use|let|assert)")
+	testsAllFeatures = regexp.MustCompile(`^(cargo test\b.* --all-features)`)
+	runsCargo        = regexp.MustCompile(`(?i)\bcargo\W* (test|nextest)\b`)
 
 	rustLinters = []linter{
 		{"clippy", "cargo-clippy", regexp.MustCompile(`^(cargo clippy\b.*)`)},
@@ -74,6 +75,9 @@ func (d *detection) addCargo(dir string, tested []string) {
 	setup := in(dir, d.ignoring(dir, append(made, "target/")...), "cargo fetch")
 	add := func(part, selection string) {
 		script := tool(dir, "cargo-test.sh")
+		if len(d.runs(dir, testsAllFeatures)) > 0 {
+			selection = cmp.Or(selection, " --workspace") + " --all-features"
+		}
 		d.add(part, check{Title: "Rust tests pass", covers: runsCargo, Runner: workspace.Runner{
 			Name: "cargo-test", Requires: []string{"cargo"}, Setup: setup,
 			Run: in(dir, script+selection), Only: in(dir, script+" --only"+selection), Report: report("junit", junitInOut),
