@@ -1,16 +1,21 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
+	"qabot/runners/checkout"
 )
 
 // settings lay out the repository's folder. Cases can reach only their own checkout in it.
@@ -87,12 +92,34 @@ func movedTo(err error) string {
 
 func (r *repository) checkOut(ctx context.Context, code *forge.Repo, tip qa.Commit) error {
 	settings := r.settings()
-	clone, err := source.OpenClone(source.Options{Dir: settings.ServerPath("clone.git"), Remote: source.Remote{URL: code.GitURL(), Token: settings.Token}})
+	options := settings.SourceOptions(code)
+	if err := r.upgradeLayout(options.Dir); err != nil {
+		return err
+	}
+	history, err := source.OpenClone(options)
 	if err != nil {
 		return err
 	}
-	defer clone.Close()
-	return clone.CheckOut(ctx, tip, settings.Root, workspace.StateDir, workspace.IssueDocsDir)
+	defer history.Close()
+	provider := checkout.New(checkout.Options{Dir: settings.CheckoutDir(), Limit: settings.CacheLimit, Source: history, Default: tip})
+	return provider.WriteTo(ctx, tip, settings.Root, workspace.StateDir, workspace.IssueDocsDir)
+}
+
+// upgradeLayout removes the folders of an earlier release. It had the history in clone.git, and what it put in source.git builds on that.
+func (r *repository) upgradeLayout(sourceDir string) error {
+	from, to := filepath.Join(r.dir, "clone.git", "objects", "pack"), filepath.Join(sourceDir, "objects", "pack")
+	packs, _ := os.ReadDir(from) // there are none, mostly
+	for _, pack := range packs {
+		err := cmp.Or(os.MkdirAll(to, 0o755), os.Link(filepath.Join(from, pack.Name()), filepath.Join(to, pack.Name())))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	var err error
+	for _, name := range []string{"clone.git", "cases", "cache"} {
+		err = errors.Join(err, tempdir.RemoveAll(filepath.Join(r.dir, name)))
+	}
+	return err
 }
 
 // readConfig learns the schedule, and whose comments to hear.

@@ -25,7 +25,7 @@ for file in %s $own/state.json $own/records.git/HEAD $own/workspace/.qa/ledger.j
   [ -e $file ] || echo "$file is not there" >>found
   cat $file >/dev/null 2>&1 && echo "read $file" >>found
 done
-for folder in $own $own/jobs $own/clone.git $own/source.git $own/records.git $own/workspace $own/workspace/.qa; do
+for folder in $own $own/jobs $own/checkouts $own/checkouts/trees/1/git $own/source.git $own/records.git $own/workspace $own/workspace/.qa; do
   touch $folder/planted 2>/dev/null && echo "wrote $folder" >>found
 done
 [ "$(git rev-parse HEAD)" = "$QA_COMMIT" ] && [ "$(cat notes)" = "as committed" ] || echo "no clean checkout" >>found

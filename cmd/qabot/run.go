@@ -13,8 +13,10 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/internal/source"
+	"qabot/internal/untracked"
 	"qabot/internal/workspace"
 	"qabot/runners"
+	"qabot/runners/checkout"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -64,7 +66,11 @@ func (a *app) runCases(ctx context.Context, w *workspace.Workspace, cases []qa.C
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := source.OpenCheckout(a.dir)
+	tree, err := source.OpenCheckout(a.dir)
+	if err != nil {
+		return nil, err
+	}
+	before, err := untracked.Read(tree)
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +79,13 @@ func (a *app) runCases(ctx context.Context, w *workspace.Workspace, cases []qa.C
 		output = progress.NewOutput(a.stderr)
 	}
 	defer output.EndLine()
-	local, err := runners.NewLocal(runners.Options{
+	env, err := checkout.InWorkTree(tree, runners.Options{
 		Root: a.dir, Registry: w.Registry, Masker: redact.New(settings.secrets()...), Live: output,
 	})
 	if err != nil {
 		return nil, err
 	}
-	batch := runners.Batch{Registry: w.Registry, Commit: checkout.Head, Jobs: 1, Started: func(job qa.Job) {
+	batch := runners.Batch{Registry: w.Registry, Commit: tree.Head, Jobs: 1, Started: func(job qa.Job) {
 		output.EndLine()
 		a.announce(job)
 	}}
@@ -92,11 +98,12 @@ func (a *app) runCases(ctx context.Context, w *workspace.Workspace, cases []qa.C
 				Summary: "its status is " + string(c.Status) + "; make it active in " + workspace.InventoryFile})
 		}
 	}
-	results, err := runners.Run(ctx, local, batch)
+	results, err := runners.Run(ctx, env, batch)
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	return append(results, unrun...), errors.Join(err, local.Close())
+	_ = before.NoteRun() // or the next heartbeat names what the cases left, for a person to judge
+	return append(results, unrun...), errors.Join(err, env.Close())
 }
 
 func (a *app) announce(job qa.Job) {

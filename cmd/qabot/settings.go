@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -23,6 +24,7 @@ type settings struct {
 	token         string
 	webhookSecret string
 	passEnv       []string
+	cacheLimit    int64  // in bytes; 0 is the default
 	signingKey    string // a key, or the path of one
 	trustedKeys   string // keys, or the path of a list
 	temporal      remote.Server
@@ -33,7 +35,7 @@ func (a *app) projectSettings() (project.Settings, error) {
 	s, err := a.settings()
 	settings := project.Settings{
 		Root: a.dir, Token: s.token, Masker: redact.New(s.secrets()...), SigningKey: s.signingKey, TrustedKeys: s.trustedKeys,
-		PassEnv: s.passEnv, DialWorkers: s.workers(),
+		PassEnv: s.passEnv, CacheLimit: s.cacheLimit, DialWorkers: s.workers(),
 	}
 	if err == nil && s.giteaURL != "" {
 		settings.Client, err = forge.New(forge.Options{URL: s.giteaURL, Token: s.token})
@@ -69,6 +71,9 @@ func readSettings() (settings, error) {
 	if s.temporal, err = readTemporal(); err != nil {
 		return s, err
 	}
+	if s.cacheLimit, err = readCacheLimit(); err != nil {
+		return s, err
+	}
 	for name, value := range map[string]*string{
 		"QABOT_TOKEN":          &s.token,
 		"QABOT_WEBHOOK_SECRET": &s.webhookSecret,
@@ -80,6 +85,18 @@ func readSettings() (settings, error) {
 		}
 	}
 	return s, s.checkGitea()
+}
+
+func readCacheLimit() (int64, error) {
+	const name, most = "QABOT_CACHE_GB", 1e6
+	text := strings.TrimSpace(os.Getenv(name))
+	if text == "" {
+		return 0, nil
+	}
+	if size, err := strconv.ParseFloat(text, 64); err == nil && size >= 0 && size <= most {
+		return max(1, int64(size*(1<<30))), nil
+	}
+	return 0, &qa.InputError{File: name, Cause: fmt.Sprintf("%q is not a size; write the gigabytes as a plain number, like 10 or 0.5", text)}
 }
 
 // secret reads NAME, or the file that NAME_FILE names.

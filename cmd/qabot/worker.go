@@ -97,6 +97,7 @@ func (a *app) addWorkerSettings(options *remote.WorkerOptions) error {
 		return &qa.InputError{File: "QABOT_GITEA_URL", Cause: "unset; a worker fetches from Gitea, so set it and QABOT_TOKEN"}
 	}
 	options.Server, options.Token, options.Sandbox.PassEnv = s.temporal, s.token, s.passEnv
+	options.CacheLimit = s.cacheLimit
 	options.Masker = redact.New(s.secrets()...)
 	options.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 	if a.json {

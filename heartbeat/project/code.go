@@ -42,11 +42,14 @@ func (p *Project) FilesAt(ctx context.Context, commit qa.Commit) (fs.FS, error) 
 	return fs.Sub(files, p.InRepo("."))
 }
 
+// CheckoutDir holds the checkouts and their caches. Empty selects the default place.
+func (s Settings) CheckoutDir() string { return s.ServerPath("checkouts") }
+
 // CheckoutOptions configure the provider of the project's checkouts.
 func (p *Project) CheckoutOptions() (checkout.Options, error) {
 	repo, err := p.Source()
 	return checkout.Options{
-		Dir: p.ServerPath("checkouts"), Root: p.Root, Source: repo, Prefix: p.Tree.Prefix, Default: p.Tree.Head,
+		Dir: p.CheckoutDir(), Limit: p.CacheLimit, Root: p.Root, Source: repo, Prefix: p.Tree.Prefix, Default: p.Tree.Head,
 		Masker: p.Masker, PassEnv: p.PassEnv, Hide: p.Hide,
 	}, err
 }
@@ -78,6 +81,7 @@ func (p *Project) OnWorker(id qa.CaseID) bool {
 func (p *Project) WorkflowOptions() workflow.Options {
 	return workflow.Options{
 		Workspace: p.Workspace, Agents: p.Agents, Masker: p.Masker, Progress: p.Progress, PassEnv: p.PassEnv, Hide: p.Hide,
+		CheckoutDir: p.CheckoutDir(), CacheLimit: p.CacheLimit,
 	}
 }
 

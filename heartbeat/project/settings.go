@@ -35,6 +35,8 @@ type Settings struct {
 	ServerDir string
 	// PassEnv lists the only variables that a confined runner may ask for, and Hide what it may never read.
 	PassEnv, Hide []string
+	// CacheLimit is the size in bytes that checkouts and their caches are trimmed to; 0 is the default.
+	CacheLimit int64
 	// DialWorkers, if set, reaches the machines that run the cases of runners with a worker label.
 	DialWorkers Dialer
 	// Agents play the roles of workflows. With none, all else works.

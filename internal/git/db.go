@@ -94,12 +94,6 @@ func (db *DB) Close() {
 
 const lockFile = "qabot.lock"
 
-// Owns reports whether a repository is one of qabot's own.
-func Owns(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, lockFile))
-	return err == nil
-}
-
 // Lock waits for the right to write, and makes the repository, with HEAD at head, if it is not there.
 func (db *DB) Lock(ctx context.Context, head string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Join(db.dir, "refs"), 0o755); err != nil {

@@ -3,12 +3,15 @@ package process
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"qabot/internal/tempdir"
 )
 
 // watchVariable tells a copy of this program to be the watchdog, and of which instance.
@@ -27,6 +30,7 @@ var watched atomic.Bool
 func Init() {
 	if instance, err := strconv.ParseUint(os.Getenv(watchVariable), 10, 32); err == nil {
 		watch(tag(instance))
+		tempdir.Sweep() // they may hold a copy of the source
 		os.Exit(0)
 	}
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // cannot fail with these arguments
@@ -65,9 +69,10 @@ func (s *supervisor) startWatchdog() error {
 		return err
 	}
 	defer func() { _ = theirs.Close() }()
+	temp, _ := filepath.Abs(os.TempDir()) // without it, the next run sweeps
 	watchdog, err := os.StartProcess("/bin/sh", []string{"sh", "-c", vigil, "qabot-watchdog"}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{fmt.Sprintf("%s=%d", watchVariable, s.instance)},
+		Env:   []string{fmt.Sprintf("%s=%d", watchVariable, s.instance), "TMPDIR=" + temp},
 		Files: []*os.File{theirs, null, null, program},
 		Sys:   ownSession(),
 	})

@@ -3,7 +3,7 @@
 // It never writes to the user's repository: what it has to fetch or build goes
 // into a bare repository of qabot's own. A checkout is read by asking git where
 // git is installed, as only git knows every kind (sparse, partial, autocrlf,
-// filters) and it is the faster; go-git reads it otherwise, and qabot's own.
+// filters) and it is the faster; go-git reads it otherwise.
 package source
 
 import (
@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"qabot/internal/git"
 	"qabot/internal/qa"
 	"qabot/templates"
 )
@@ -73,9 +72,7 @@ func Locate(dir string) (*Checkout, error) {
 				c.commonDir = gitDir
 			}
 			c.reader = libraryReader{c}
-			// Confined cases write in qabot's own worktrees, and git, which is not
-			// confined, would obey a submodule's configuration that they left there.
-			if _, missing := exec.LookPath("git"); missing == nil && !git.Owns(c.commonDir) {
+			if _, missing := exec.LookPath("git"); missing == nil {
 				c.reader = programReader{c}
 			}
 			return c, err

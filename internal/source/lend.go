@@ -28,7 +28,7 @@ func (r *Repo) Lend(ctx context.Context, commit qa.Commit) (loan Loan, err error
 	if loan.Tags, err = r.tags(ctx); err != nil {
 		return loan, err
 	}
-	loan.ObjectDirs, loan.Shallow = r.ObjectDirs(), r.shallow()
+	loan.ObjectDirs, loan.Shallow = r.objectDirs(), r.shallow()
 	return loan, nil
 }
 
@@ -128,4 +128,24 @@ func (r *Repo) fetchTags(ctx context.Context) (map[string]string, error) {
 		return tags, nil
 	}
 	return tags, r.write(ctx, func() error { return r.db.DownloadAll(ctx, r.remote, want, have) })
+}
+
+// objectDirs lists the folders that git reads in a borrowed checkout.
+func (r *Repo) objectDirs() []string {
+	var dirs []string
+	homes := []string{r.db.Dir()}
+	if r.checkout != nil {
+		homes = append(homes, r.checkout.checkout.commonDir)
+	}
+	for _, home := range homes {
+		if dir := filepath.Join(home, "objects"); isFolder(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -23,7 +23,7 @@ import (
 	"qabot/internal/qa"
 )
 
-// libraryReader reads with go-git, for a machine that has no git and for qabot's own worktrees.
+// libraryReader reads with go-git, for a machine that has no git.
 type libraryReader struct{ *Checkout }
 
 // storage is opened anew each time, as one that is kept fails after `git gc`.
@@ -126,3 +126,6 @@ func (r libraryReader) origin() string {
 	}
 	return config.Remotes["origin"].URLs[0]
 }
+
+// maxCompared is the size beyond which a file is taken to differ, unread.
+const maxCompared = 32 << 20

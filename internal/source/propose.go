@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -119,4 +120,15 @@ func (r *Repo) Push(ctx context.Context, push Push) error {
 			return r.db.Upload(ctx, r.remote, objects{r}, git.Update{Ref: ref.String(), From: from, Base: hashes[0], To: hashes[1]})
 		})
 	}, push.Base, push.To)
+}
+
+// writable refuses a path that some file system would take for a repository's own folder.
+func writable(name string) bool {
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' || r == '\\' }) {
+		part, _, _ = strings.Cut(strings.ToLower(part), ":")
+		if part = strings.TrimRight(part, ". "); part == ".git" || part == "git~1" {
+			return false
+		}
+	}
+	return !strings.Contains(name, "\x00")
 }

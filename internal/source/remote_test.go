@@ -3,8 +3,6 @@ package source
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -61,31 +59,18 @@ func TestWithGitea(t *testing.T) {
 		}
 	})
 
-	t.Run("a clone of qabot's own checks out what git calls clean", func(t *testing.T) {
-		repo, dir := must(OpenClone(Options{Dir: t.TempDir(), Remote: remote})), t.TempDir()
+	t.Run("a clone of qabot's own lends its objects and the remote's tags", func(t *testing.T) {
+		person.Git("tag", "-am", "first", "v1", string(good))
+		person.Git("tag", "v2", string(bad))
+		person.Git("push", "-q", "--tags")
+		repo := must(OpenClone(Options{Dir: t.TempDir(), Remote: remote}))
 		defer repo.Close()
-		check(t, repo.CheckOut(t.Context(), good, dir, ".qa"))
-		same := must(os.Stat(filepath.Join(dir, "dir/same")))
-		write(t, dir, map[string]string{".qa/kept": "x", "litter": "x", "a": "9", ".git": "gitdir: elsewhere"})
-		tip := must(repo.Fetch(t.Context(), "HEAD"))
-		check(t, repo.CheckOut(t.Context(), tip, dir, ".qa"))
-		if status := runGit(t, dir, "status", "--porcelain"); status != "?? .qa/" || runGit(t, dir, "rev-list", "--count", "HEAD") != "3" {
-			t.Errorf("git says %q", status)
-		}
-		checkout := must(OpenCheckout(dir))
-		if checkout.Head != bad || len(must(checkout.Dirty())) > 0 || !os.SameFile(same, must(os.Stat(filepath.Join(dir, "dir/same")))) {
-			t.Errorf("the checkout is %+v, or an unchanged file was written again", checkout)
-		}
-		write(t, dir, map[string]string{"a": "edited", ".git": "gitdir: elsewhere"})
-		if _, byGit := checkout.reader.(programReader); byGit || len(must(checkout.Dirty())) != 1 {
-			t.Errorf("git is run where cases write, or an edit was missed: %v", must(checkout.Dirty()))
+		want := map[string]string{"refs/tags/v1": person.Git("rev-parse", "v1")}
+		if loan := must(repo.Lend(t.Context(), good)); !cmp.Equal(loan.Tags, want) || runGit(t, repo.db.Dir(), "cat-file", "-t", want["refs/tags/v1"]) != "tag" {
+			t.Errorf("the loan is %+v", loan)
 		}
 		if got := must(repo.Fetch(t.Context(), "refs/pull/9/head")); got != "" {
 			t.Errorf("a pull request that is not there is at %s", got)
-		}
-		check(t, repo.RemoveWorktree(dir))
-		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("the worktree is left: %v", err)
 		}
 	})
 }

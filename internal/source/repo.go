@@ -220,3 +220,10 @@ func (r *Repo) Fetch(ctx context.Context, ref string) (qa.Commit, error) {
 	}
 	return commitOf(hash), r.download(ctx, fetchedPrefix+name, hash)
 }
+
+func (r *Repo) root(commit git.Hash) (git.Node, error) {
+	if commit.IsZero() {
+		return git.Node{}, errors.New("no commit was named")
+	}
+	return git.Root(objects{r}, commit)
+}

@@ -102,40 +102,6 @@ func openRepo(t *testing.T, dir string, remote Remote) *Repo {
 	return repo
 }
 
-func TestExportWritesACommitAndNothingElse(t *testing.T) {
-	t.Parallel()
-	dir, out, elsewhere := t.TempDir(), t.TempDir(), t.TempDir()
-	first := map[string]string{"run.sh": "#!/bin/sh\n", "文件 a/b.txt": "b", "link": "->run.sh", "TEST_CASE": "->" + elsewhere}
-	old := commit(t, dir, first)
-	check(t, os.Remove(filepath.Join(dir, "TEST_CASE")))
-	tip := commit(t, dir, map[string]string{"TEST_CASE/TC-1/test.sh": "new", "run.sh": "changed"})
-	repo := openRepo(t, dir, Remote{})
-
-	write(t, out, map[string]string{"stale/file": "x", "run.sh/in the way": "x"})
-	check(t, repo.Export(t.Context(), old, out))
-	if diff := cmp.Diff(first, contents(t, out)); diff != "" {
-		t.Error(diff)
-	}
-	if must(os.Stat(filepath.Join(out, "run.sh"))).Mode()&0o100 == 0 {
-		t.Error("the run bit was lost")
-	}
-	check(t, repo.Export(t.Context(), tip, out, "TEST_CASE/TC-1"))
-	if got := contents(t, out); got["TEST_CASE/TC-1/test.sh"] != "new" || got["run.sh"] != first["run.sh"] || len(contents(t, elsewhere)) > 0 {
-		t.Errorf("laying one commit over another gave %v", got)
-	}
-}
-
-func TestExportRefusesARepositoryInsideACommit(t *testing.T) {
-	t.Parallel()
-	dir, out := t.TempDir(), t.TempDir()
-	commit(t, dir, map[string]string{"config": "[core]"})
-	tree := gitWith(t, dir, "040000 tree "+runGit(t, dir, "rev-parse", "HEAD^{tree}")+"\t.GIT\n", "mktree")
-	bad := qa.Commit(runGit(t, dir, "commit-tree", "-m", "bad", tree))
-	if err := openRepo(t, dir, Remote{}).Export(t.Context(), bad, out); err == nil || len(contents(t, out)) > 0 {
-		t.Errorf("got %v and %v", err, contents(t, out))
-	}
-}
-
 func TestACommitIsAFileSystem(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -194,7 +160,7 @@ func TestBuildingACommitLeavesTheUsersRepositoryAlone(t *testing.T) {
 		Files: map[string][]byte{"run.sh": []byte("new"), "a/gone": nil, "b/test.sh": []byte("#!new")},
 	}
 	built := must(repo.Commit(t.Context(), wanted))
-	check(t, repo.Export(t.Context(), built, out))
+	check(t, os.CopyFS(out, must(repo.FS(t.Context(), built))))
 	if diff := cmp.Diff(map[string]string{"run.sh": "new", "b/test.sh": "#!new", "link": "->run.sh"}, contents(t, out)); diff != "" {
 		t.Error(diff)
 	}

@@ -28,7 +28,7 @@ func Make() (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	sweep(parent)
+	Sweep()
 	file, err := os.CreateTemp(parent, prefix+"*"+lockSuffix)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,9 @@ func at(lockFile string) *Dir {
 	return &Dir{Path: strings.TrimSuffix(lockFile, lockSuffix), lock: flock.New(lockFile, flock.SetFlag(os.O_RDWR))}
 }
 
-func sweep(parent string) {
+// Sweep removes the folders of dead processes.
+func Sweep() {
+	parent := os.TempDir()
 	entries, _ := os.ReadDir(parent) // what cannot be swept now may be next time
 	for _, entry := range entries {
 		name := entry.Name()

@@ -56,9 +56,11 @@ type Options struct {
 	// token, and its build is what unreviewed code starts from.
 	Default qa.Commit
 	// Base takes the place of Default, as a start for unreviewed code, where the reviewed files are not a commit.
-	Base   *Spec
-	Masker *redact.Masker
-	// PassEnv, Read, Write and Hide are as in runners.Sandbox. Unreviewed code does not get Write.
+	Base *Spec
+	// NoWarmUp runs nothing ahead of unreviewed code, which then has only what earlier runs left in the cache.
+	NoWarmUp bool
+	Masker   *redact.Masker
+	// PassEnv, Read, Write and Hide are as in runners.Sandbox.
 	PassEnv           []string
 	Read, Write, Hide []string
 	// Unconfined leaves out the kernel's part of every sandbox, for a user who has accepted that.
@@ -137,7 +139,6 @@ func (p *Provider) WriteTo(ctx context.Context, commit qa.Commit, dir string, ke
 	if err != nil {
 		return err
 	}
-	plan.repositories = plan.repositories[:1] // a submodule's .git would borrow from a copy that may be trimmed
 	return plan.write(ctx, filetree.Open(dir, filepath.Join(own, notesFile)), keep)
 }
 
@@ -165,13 +166,13 @@ func (p *Provider) workTree() string {
 func (p *Provider) sandbox(trust Trust, cache string, read, write []string) *runners.Sandbox {
 	o := p.options
 	sandbox := &runners.Sandbox{
-		PassEnv: o.PassEnv, Cache: cache, Read: slices.Concat(o.Read, read), Write: write, Hide: o.Hide, Unconfined: o.Unconfined,
+		PassEnv: o.PassEnv, Cache: cache, Read: slices.Concat(o.Read, read), Write: slices.Concat(o.Write, write), Hide: o.Hide, Unconfined: o.Unconfined,
 	}
 	switch trust {
 	case Operator:
 		return nil
 	case Reviewed:
-		sandbox.Write, sandbox.Unconfined = slices.Concat(write, o.Write), o.Unconfined || process.CanConfine() != nil
+		sandbox.Unconfined = o.Unconfined || process.CanConfine() != nil
 	default:
 		sandbox.Untrusted, sandbox.Hide = true, append(slices.Clone(o.Hide), cmp.Or(p.workTree(), o.Root))
 	}

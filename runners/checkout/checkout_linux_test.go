@@ -55,6 +55,16 @@ func TestGitNeverObeysWhatACaseLeft(t *testing.T) {
 	}
 }
 
+func TestACommitMayNotHoldARepository(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.commit("echo '[core]' >config")
+	bad := p.shell(`git commit-tree -m bad $(printf '040000 tree %s\t.GIT\n' $(git rev-parse HEAD^{tree}) | git mktree)`)
+	if _, err := p.provider().Prepare(t.Context(), Spec{Commit: qa.Commit(bad)}); err == nil || !strings.Contains(err.Error(), "invalid path") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOverlays(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

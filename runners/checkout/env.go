@@ -3,13 +3,14 @@ package checkout
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"qabot/internal/filetree"
+	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners"
+	"qabot/templates"
 )
 
 // Env is a tree, and the executor that runs cases in it. It is safe for concurrent use.
@@ -60,7 +61,9 @@ func (e *Env) block(job qa.Job) qa.Attempt {
 	if failed, ok := errors.AsType[*gitError](e.missing.err); ok {
 		output = failed.output
 	}
-	return e.local.Block(job, fmt.Sprintf("%s cannot be fetched; check the address, and that qabot may read it: %v", e.missing.what, e.missing.err), output)
+	return e.local.Block(job, e.missing.reason, templates.Values{
+		"Path": e.missing.path, "Said": markdown.Line(e.missing.err.Error()), "Unlisted": e.missing.from.login == anonymous,
+	}, output)
 }
 
 // Registry is the one that the cases run by.

@@ -32,12 +32,12 @@ type gitCall struct {
 type setting struct{ key, value string }
 
 // gitError is a command that failed, with all that it printed.
-type gitError struct{ command, output string }
+type gitError struct{ output string }
 
 func (e *gitError) Error() string {
 	lines := strings.Split(strings.TrimSpace(e.output), "\n")
 	telling := regexp.MustCompile(`^(fatal|error|Error|batch response)\b`)
-	return e.command + ": " + lines[max(0, slices.IndexFunc(lines, telling.MatchString))]
+	return lines[max(0, slices.IndexFunc(lines, telling.MatchString))]
 }
 
 func (c gitCall) run(ctx context.Context, args ...string) (string, error) {
@@ -61,7 +61,7 @@ func runGit(ctx context.Context, dir string, env []string, stdin string, args []
 		Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr, Timeout: gitTimeout,
 	})
 	if err == nil && !exit.OK() {
-		err = &gitError{"git " + args[0], cmp.Or(stderr.String(), "it failed, and printed nothing")}
+		err = &gitError{cmp.Or(stderr.String(), "git "+args[0]+" failed, and printed nothing")}
 	}
 	return stdout.String(), err
 }

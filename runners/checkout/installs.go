@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -267,7 +268,7 @@ func (i *installs) inputs(e ecosystem, editable bool) string {
 		}
 	}
 	for _, name := range names {
-		parts = append(parts, name, i.tree.tracked[name].ID)
+		parts = append(parts, name, cmp.Or(i.tree.read(name), i.tree.tracked[name].ID))
 	}
 	if editable {
 		parts = append(parts, importable(i.tree)...)

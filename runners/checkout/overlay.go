@@ -77,6 +77,6 @@ func (pl *plan) overlay(over *plan, paths []string) {
 		}
 	}
 	if over.missing != nil {
-		pl.fail(over.missing.what, over.missing.err)
+		pl.fail(*over.missing)
 	}
 }

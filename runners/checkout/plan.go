@@ -37,8 +37,10 @@ type plan struct {
 
 // missing is a submodule or LFS content that could not be had.
 type missing struct {
-	what string
-	err  error
+	reason string // the template block.REASON words it
+	path   string
+	from   endpoint
+	err    error
 }
 
 // plan lists a checkout's files. Git's own are kept in gitDirs, which one checkout alone may use.
@@ -123,29 +125,27 @@ func (pl *plan) add(ctx context.Context, r *repository, from endpoint) error {
 	}
 	settings, err := r.settingsIn(ctx, ".gitmodules")
 	if err != nil {
-		pl.fail("the submodules in "+path.Join(r.path, ".gitmodules"), err)
+		pl.fail(missing{"no_submodule", path.Join(r.path, ".gitmodules"), from, err})
 	}
 	r.submodules = submodulesOf(settings, entries, r.origin)
 	for _, s := range r.submodules {
 		if s.path = path.Join(r.path, s.path); len(pl.repositories) > maxRepositories {
 			return fmt.Errorf("the commit has more than %d submodules", maxRepositories)
 		}
-		if err := pl.addSubmodule(ctx, s); err != nil {
-			pl.fail("the submodule "+s.path, err)
-		}
+		pl.addSubmodule(ctx, s)
 	}
 	return ctx.Err()
 }
 
-func (pl *plan) addSubmodule(ctx context.Context, s submodule) error {
+func (pl *plan) addSubmodule(ctx context.Context, s submodule) {
 	from, local := pl.endpoint(s.address, s.path)
 	loan, err := pl.provider.borrow(ctx, pl.store, from, s.commit, local)
-	if err != nil && from.login == anonymous {
-		return fmt.Errorf("the default branch does not list its address, so it was asked for with no login; %w", err)
-	} else if err != nil {
-		return err
+	if err == nil {
+		err = pl.add(ctx, &repository{path: s.path, commit: s.commit, origin: from.address, loan: loan}, from)
 	}
-	return pl.add(ctx, &repository{path: s.path, commit: s.commit, origin: from.address, loan: loan}, from)
+	if err != nil {
+		pl.fail(missing{"no_submodule", s.path, from, err})
+	}
 }
 
 // endpoint judges an address that a commit names. local is where the user's own checkout may have that repository.
@@ -189,6 +189,7 @@ func (pl *plan) findLFS(ctx context.Context, r *repository, from endpoint, hasSe
 	} else if server != "" {
 		settings = append(settings, setting{"lfs.url", server})
 	}
+	r.lfs = from
 	r.connectLFS = func(ctx context.Context, call gitCall) gitCall {
 		call.settings = settings
 		return p.gitea().connect(call, from, p.operator(ctx))
@@ -197,9 +198,9 @@ func (pl *plan) findLFS(ctx context.Context, r *repository, from endpoint, hasSe
 
 func (e endpoint) key() string { return digest(e.address, fmt.Sprint(e.login)) }
 
-func (pl *plan) fail(what string, err error) {
+func (pl *plan) fail(m missing) {
 	if pl.missing == nil {
-		pl.missing = &missing{what, err}
+		pl.missing = &m
 	}
 }
 

@@ -31,7 +31,8 @@ type repository struct {
 	submodules []submodule
 	// connectLFS lets a call fetch the large files. fail is told if that did not work.
 	connectLFS func(context.Context, gitCall) gitCall
-	fail       func(what string, err error)
+	lfs        endpoint
+	fail       func(missing)
 }
 
 // indexEntry is a line of git's index.
@@ -100,7 +101,7 @@ func (r *repository) Write(ctx context.Context, top string, names []string) erro
 	if _, err := call.run(ctx, args...); err != nil { // with pointers for the large files
 		return err
 	}
-	r.fail("the LFS files in "+r.path, trouble)
+	r.fail(missing{"no_lfs", r.path, r.lfs, trouble})
 	return nil
 }
 

@@ -29,7 +29,8 @@ func (f *folder) warm(ctx context.Context, unreviewed Spec) {
 	base := Spec{Commit: p.options.Default}
 	if p.options.Base != nil {
 		base = *p.options.Base
-	} else if base.Commit == "" {
+	}
+	if p.options.NoWarmUp || base.Commit == "" && base.Files == nil {
 		return
 	}
 	plan, err := p.plan(ctx, f.store, f.path("git"), base)

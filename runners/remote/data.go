@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/process"
 	"qabot/internal/source"
+	"qabot/internal/tempdir"
 	"qabot/templates"
 )
 
@@ -67,10 +67,5 @@ func (s *service) openClone(ctx context.Context, name string) error {
 		return err
 	}
 	s.clones[key] = c
-	// A worker that was killed left its checkouts behind.
-	leftovers, _ := os.ReadDir(c.checkoutsDir())
-	for _, entry := range leftovers {
-		err = errors.Join(err, c.repo.RemoveWorktree(filepath.Join(c.checkoutsDir(), entry.Name())))
-	}
-	return errors.Join(err, os.MkdirAll(c.checkoutsDir(), 0o700))
+	return tempdir.RemoveAll(filepath.Join(c.dir, "checkouts")) // where an earlier release had them
 }

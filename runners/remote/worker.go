@@ -43,7 +43,9 @@ type WorkerOptions struct {
 	Masker *redact.Masker
 	// Sandbox is the operator's part of it: PassEnv, Read and Write.
 	Sandbox runners.Sandbox
-	Log     *slog.Logger
+	// CacheLimit is each repository's checkout.Options.Limit.
+	CacheLimit int64
+	Log        *slog.Logger
 }
 
 // service is a worker's activities.
@@ -169,7 +171,7 @@ func (s *service) run(ctx context.Context, clone *clone, q request) (reply, erro
 		return reply{}, fmt.Errorf("the workspace on Gitea does not give it %s; push the case to the default branch", q.Job.Case)
 	}
 	s.Log.Info("running", "repo", q.Repo, "commit", q.Job.Commit.Short(), "case", q.Job.Case, "attempt", q.Job.Attempt)
-	attempt, err := checkout.local.Execute(ctx, q.Job)
+	attempt, err := checkout.env.Execute(ctx, q.Job)
 	if err != nil {
 		return reply{}, err
 	}

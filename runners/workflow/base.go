@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -23,16 +24,17 @@ const (
 	maxBaseBytes = 1 << 30
 )
 
-// snapshot reads a workspace's tracked files as they stand. What git ignores
-// stays out, since that is where people keep their secrets. With no commit
-// yet, every file is taken. A workflow may name more with an Untracked method.
+// snapshot reads a workspace's tracked files as they stand, in submodules too. What git ignores
+// stays out, since that is where people keep their secrets. With no commit yet, every other
+// file is taken. A workflow may name more with an Untracked method.
 func snapshot(root string, checkout *source.Checkout, w Workflow) (Files, error) {
-	names := []string{"."}
-	if checkout.Head != "" {
-		var err error
-		if names, err = source.Tracked(root, names); err != nil {
-			return nil, err
-		}
+	list := trackedFiles
+	if checkout.Head == "" {
+		list = unignoredFiles
+	}
+	names, err := list(root)
+	if err != nil {
+		return nil, err
 	}
 	if more, ok := w.(interface{ Untracked() []string }); ok {
 		names = append(names, more.Untracked()...)
@@ -49,6 +51,50 @@ func snapshot(root string, checkout *source.Checkout, w Workflow) (Files, error)
 		}
 	}
 	return reader.files, nil
+}
+
+// trackedFiles lists no folder, as all in one would be taken.
+func trackedFiles(dir string) (files []string, err error) {
+	names, err := source.Tracked(dir, []string{"."})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		folder := filepath.Join(dir, filepath.FromSlash(name))
+		if info, err := os.Lstat(folder); err != nil || !info.IsDir() {
+			files = append(files, name)
+		} else if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			inside, err := trackedFiles(folder)
+			if err != nil {
+				return nil, err
+			}
+			for _, file := range inside {
+				files = append(files, path.Join(name, file))
+			}
+		}
+	}
+	return files, nil
+}
+
+func unignoredFiles(dir string) (files []string, err error) {
+	rules := map[string]string{}
+	ignored := source.Ignorer(rules)
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch skip := name != "." && (name == workspace.StateDir || path.Base(name) == ".git" || ignored(name, entry.IsDir())); {
+		case err != nil:
+		case skip && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir():
+			if text, err := fs.ReadFile(os.DirFS(dir), path.Join(name, source.IgnoreFile)); err == nil {
+				rules[path.Join(name, source.IgnoreFile)] = string(text)
+				ignored = source.Ignorer(rules)
+			}
+		case !skip:
+			files = append(files, name)
+		}
+		return err
+	})
+	return files, err
 }
 
 type treeReader struct {

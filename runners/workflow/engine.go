@@ -19,11 +19,10 @@ import (
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/internal/tempdir"
 	"qabot/runners"
+	"qabot/runners/checkout"
 )
-
-// scratchPrefix starts the name of a run's temporary folder.
-const scratchPrefix = "qabot-workflow-"
 
 // Start runs a workflow until it ends or pauses. However that goes is a
 // Result; an error is bad usage, or that the run's own folder cannot be kept.
@@ -36,22 +35,22 @@ func Start(ctx context.Context, options Options, w Workflow) (Result, error) {
 	if id, ok := startedBy(root, options.Comment, w.Name(), params); ok {
 		return Resume(ctx, options, id, Reply{}, w)
 	}
-	checkout, err := source.OpenCheckout(root)
+	workTree, err := source.OpenCheckout(root)
 	if err != nil {
 		return Result{}, err
 	}
-	base, err := snapshot(root, checkout, w)
+	base, err := snapshot(root, workTree, w)
 	if err != nil {
 		return Result{}, err
 	}
-	changed, err := checkout.Dirty()
+	changed, err := workTree.Dirty()
 	if err != nil {
 		return Result{}, err
 	}
 	id := qa.RunID(fmt.Sprintf("%s-%s-%s", now.Format("20060102T150405Z"), w.Name(), strings.ToLower(rand.Text()[:6])))
 	j := &journal{
 		Format: qa.Format, ID: id, Workflow: w.Name(), Params: params, Started: now, Issue: options.Issue,
-		Commit: checkout.Head, Dirty: len(changed) > 0, Answers: map[string]answer{}, dir: runDir(root, id),
+		Commit: workTree.Head, Dirty: len(changed) > 0, Answers: map[string]answer{}, dir: runDir(root, id),
 	}
 	if j.Branch, j.Withheld, err = options.Gitea.target(ctx, j); err != nil {
 		return Result{}, err
@@ -62,11 +61,11 @@ func Start(ctx context.Context, options Options, w Workflow) (Result, error) {
 	}
 	defer unlock()
 	if options.Throwaway {
-		defer removeAll(j.dir)
+		defer func() { _ = tempdir.RemoveAll(j.dir) }()
 	} else if err := j.saveBase(base); err != nil {
 		return Result{}, err
 	}
-	return newRun(options, w, j, base, checkout).drive(ctx)
+	return newRun(options, w, j, base, workTree).drive(ctx)
 }
 
 // Resume goes on with a run from its last seal; an empty id is the newest run
@@ -92,13 +91,13 @@ func Resume(ctx context.Context, options Options, id qa.RunID, reply Reply, know
 	if at < 0 || json.Unmarshal(j.Params, known[at]) != nil {
 		return Result{}, &qa.InputError{File: string(id), Cause: fmt.Sprintf("a run of %q cannot be resumed from here; start it again", j.Workflow)}
 	}
-	checkout, err := source.OpenCheckout(root)
+	workTree, err := source.OpenCheckout(root)
 	if err != nil {
 		return Result{}, err
 	}
 	base, err := j.loadBase()
 	broken := errors.Join(err, j.verify())
-	run := newRun(options, known[at], j, base, checkout)
+	run := newRun(options, known[at], j, base, workTree)
 	if err := j.reopen(answers, ended); err != nil {
 		return Result{}, err
 	}
@@ -124,33 +123,30 @@ func (j *journal) reopen(answers map[string]answer, ended bool) error {
 	return err
 }
 
-func newRun(options Options, w Workflow, j *journal, base Files, checkout *source.Checkout) *Run {
+func newRun(options Options, w Workflow, j *journal, base Files, workTree *source.Checkout) *Run {
 	j.Staged, j.Yes = j.Staged || options.Staged, j.Yes || options.Yes
 	if options.Comment != 0 && !slices.Contains(j.Comments, options.Comment) {
 		j.Comments = append(j.Comments, options.Comment)
 	}
 	return &Run{
-		options: options, workflow: w, journal: j, base: base, checkout: checkout,
+		options: options, workflow: w, journal: j, base: base, checkout: workTree,
 		masker: options.Masker.With(slices.Concat(runners.Secrets(options.Workspace.Registry), options.Agents.Secrets())...),
-		hide:   append([]string{options.Workspace.Root, checkout.Root}, options.Hide...),
+		hide:   append([]string{options.Workspace.Root, workTree.Root}, options.Hide...),
 	}
 }
 
 // drive calls the workflow, which replays what is sealed and then goes on.
 func (r *Run) drive(ctx context.Context) (Result, error) {
-	if left := r.journal.Scratch; strings.HasPrefix(filepath.Base(left), scratchPrefix) {
-		removeAll(left)
-	}
-	scratch, err := os.MkdirTemp("", scratchPrefix)
-	if err == nil {
-		defer removeAll(scratch)
-		r.scratch, err = filepath.Abs(scratch)
-	}
-	if err = errors.Join(err, r.journal.update(func() { r.journal.Scratch = r.scratch })); err != nil {
+	scratch, err := tempdir.Make()
+	if err != nil {
 		return Result{}, err
 	}
-	r.hide = append(r.hide, r.scratch)
-	r.goSeed = sync.OnceValue(func() goSeed { return r.growGoSeed(ctx) })
+	defer func() { _ = scratch.Remove() }()
+	if err := r.journal.update(func() {}); err != nil { // from here on the run can be resumed
+		return Result{}, err
+	}
+	r.scratch, r.hide = scratch.Path, append(r.hide, scratch.Path)
+	r.goSeed = sync.OnceValue(func() checkout.GoSeed { return r.seedGo(ctx) })
 	if ask := r.options.Ask; ask != nil {
 		r.askPerson = func(q Question) string { return ask(ctx, q) }
 	}
@@ -166,7 +162,7 @@ func (r *Run) end(ctx context.Context, outcome Outcome, cause error) (Result, er
 	idle := len(r.open) == 0 && !slices.ContainsFunc(r.journal.Steps, func(s *step) bool { return s.Calls > 0 || (s.Done && s.Kind != factPhase) })
 	if _, bad := errors.AsType[*qa.InputError](cause); bad {
 		if idle {
-			removeAll(r.journal.dir)
+			_ = tempdir.RemoveAll(r.journal.dir)
 		}
 		return Result{}, cause
 	}
@@ -177,7 +173,7 @@ func (r *Run) end(ctx context.Context, outcome Outcome, cause error) (Result, er
 	switch {
 	case ctx.Err() != nil && cause != nil: // as if killed: no result is kept, and nothing is forgotten
 	case idle && cause != nil && len(result.Changes) == 0:
-		removeAll(r.journal.dir)
+		_ = tempdir.RemoveAll(r.journal.dir)
 		result.RunID, result.Resumable = "", false
 	default:
 		return r.keep(ctx, result, outcome)

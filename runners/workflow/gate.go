@@ -65,7 +65,7 @@ func (t *turn) inspect(stage stage) (verdict, error) {
 		v.stop = &Stop{Terminal: Blocked, Reason: t.step.title() + ": " + t.discreet(markdown.Clip(firstLine(reason), maxReasonRunes))}
 		return v, nil
 	}
-	t.collect(root, stage.files, &v)
+	t.collect(root, stage, &v)
 	v.refuse(t.part.validate(v.artifact)...)
 	if t.run.masker.FindsDeclared(v.artifact) {
 		v.refuse("the artifact holds a secret; leave it out")
@@ -83,13 +83,14 @@ func declaredBlock(artifact []byte) (reason string, ok bool) {
 }
 
 // collect reads the role's changes, and refuses those that are not its to make.
-func (t *turn) collect(root *os.Root, staged Files, v *verdict) {
-	added, err := staged.added(root.Name(), t.owns)
+func (t *turn) collect(root *os.Root, stage stage, v *verdict) {
+	staged := stage.files
+	added, err := staged.added(root.Name(), t.owns, t.run.base.ignorer())
 	if err != nil {
 		v.refuse("the role's folder " + unreadable(err))
 		return
 	}
-	touched := slices.DeleteFunc(slices.Concat(staged.altered(root.Name()), added), func(path string) bool {
+	touched := slices.DeleteFunc(slices.Concat(stage.tree.Changed(), added), func(path string) bool {
 		return path == artifactPath || (Matches(path, exchangeDir) && !staged.Has(path))
 	})
 	if len(touched) > maxRoleFiles {

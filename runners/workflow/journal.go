@@ -55,8 +55,7 @@ type journal struct {
 	Withheld string  `json:"withheld,omitempty"`
 	Staged   bool    `json:"staged,omitempty"`
 	Yes      bool    `json:"yes,omitempty"`
-	Base     string  `json:"base"`              // the digest of base.tar's tree
-	Scratch  string  `json:"scratch,omitempty"` // for the next process to clear, if this one dies
+	Base     string  `json:"base"` // the digest of base.tar's tree
 	Steps    []*step `json:"steps"`
 	// Answers are keyed by a digest of the question, so that one covers only what it answered.
 	Answers map[string]answer `json:"answers"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"qabot/internal/atomicfile"
+	"qabot/internal/tempdir"
 	"qabot/runners/workflow/agent"
 	"qabot/templates"
 )
@@ -136,7 +137,7 @@ func (t *turn) call(ctx context.Context, player agent.Agent, budget int64) (agen
 	if err != nil {
 		return agent.Ending{}, verdict{}, err
 	}
-	defer removeAll(stage.dir)
+	defer func() { _ = tempdir.RemoveAll(stage.dir) }()
 	stage.call.Budget = budget
 	ending, err := t.run.options.Agents.Run(ctx, player, stage.call)
 	billed := t.run.journal.update(func() {

@@ -6,14 +6,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"qabot/internal/filetree"
 	"qabot/internal/markdown"
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/internal/source"
 	"qabot/internal/workspace"
+	"qabot/runners/checkout"
 	"qabot/runners/workflow/agent"
 	"qabot/templates"
 )
@@ -29,6 +32,9 @@ type Options struct {
 	Staged bool
 	// Hide and PassEnv are as in runners.Sandbox. The repository is always hidden.
 	Hide, PassEnv []string
+	// CheckoutDir and CacheLimit are the Dir and Limit of the test runs' checkout.Options.
+	CheckoutDir string
+	CacheLimit  int64
 
 	// Yes accepts every plan. It sticks to the run.
 	Yes bool
@@ -61,8 +67,8 @@ type Run struct {
 	hide     []string // from every role and test
 
 	askPerson func(Question) string
-	goSeed    func() goSeed
-	testing   sync.Mutex // test runs take turns, as they share a folder and may share a port
+	goSeed    func() checkout.GoSeed
+	testing   sync.Mutex // test runs take turns, as they may share a port
 	noting    sync.Mutex
 	asking    sync.Mutex
 	open      []Question
@@ -119,6 +125,7 @@ const (
 type stage struct {
 	dir   string
 	files Files
+	tree  *filetree.Tree
 	call  agent.Call
 }
 
@@ -151,15 +158,24 @@ func (t *turn) stage(ctx context.Context) (s stage, err error) {
 			"QA_ARTIFACT="+filepath.Join(work, artifactPath), "QA_SCHEMA="+filepath.Join(work, schemaPath),
 			"QA_INPUT="+filepath.Join(work, inputPath)),
 	}
-	seed := t.run.goSeed()
 	if !t.run.journal.Staged {
 		s.call.Confine = &process.Policy{
-			Read: append(process.SystemPaths(), seed.dir), Write: []string{work, home, tmp, cache}, Hide: t.run.hide,
+			Read: append(process.SystemPaths(), checkout.GoSeedDir()), Write: []string{work, home, tmp, cache}, Hide: t.run.hide,
 		}
 	}
-	seed.linkInto(cache)
-	if err := s.files.writeTo(work); err != nil {
-		return s, err
+	t.run.goSeed().LinkInto(cache)
+	s.tree = &filetree.Tree{Dir: work}
+	return s, s.tree.Update(ctx, s.files.tree())
+}
+
+// seedGo gives roles a start, since a cache that they shared would show one the other's code.
+func (r *Run) seedGo(ctx context.Context) checkout.GoSeed {
+	if len(r.base.Only("**/go.mod")) == 0 {
+		return checkout.GoSeed{}
 	}
-	return s, ctx.Err()
+	var sources []string
+	for _, file := range r.base.Only("**/*.go") {
+		sources = append(sources, file.Text())
+	}
+	return checkout.NewGoSeed(ctx, slices.Values(sources), r.options.Workspace.Registry)
 }

@@ -13,6 +13,7 @@ import (
 
 	"qabot/internal/atomicfile"
 	"qabot/internal/qa"
+	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
 	"qabot/templates"
 )
@@ -57,7 +58,7 @@ func createRunDir(root string, id qa.RunID) (unlock func(), err error) {
 	for _, j := range old[min(len(old), keptRuns):] {
 		if unlock, err := lockRun(root, j.ID); err == nil {
 			if result, _ := readResult(j.dir); len(result.Questions) == 0 {
-				removeAll(j.dir)
+				_ = tempdir.RemoveAll(j.dir)
 			}
 			unlock()
 		}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"qabot/internal/triage"
 	"qabot/internal/workspace"
 	"qabot/runners"
+	"qabot/runners/checkout"
 )
 
 // Test is one run of a runner.
@@ -31,7 +30,7 @@ type Test struct {
 	Files Files
 	// Timeout shortens the runner's own.
 	Timeout time.Duration
-	// Hidden keeps the evidence out of the records, and the build cache apart from other runs'.
+	// Hidden keeps the evidence out of the records.
 	Hidden bool
 }
 
@@ -123,33 +122,30 @@ func (r *Run) sealTest(ctx context.Context, s *step, test Test, binding workspac
 }
 
 func (r *Run) runTest(ctx context.Context, test Test, binding workspace.Binding) (Tested, error) {
-	// The same path each time, since build caches key on it.
-	checkout, cache := filepath.Join(r.scratch, "checkout"), filepath.Join(r.scratch, fmt.Sprintf("cache-hidden-%t", test.Hidden))
-	defer removeAll(checkout)
-	if err := test.Files.writeTo(checkout); err != nil {
-		return Tested{}, err
-	}
-	seed := r.goSeed()
-	if os.Mkdir(cache, 0o700) == nil {
-		seed.linkInto(cache)
-	}
-	local, err := runners.NewLocal(runners.Options{
-		Root: checkout, Registry: r.options.Workspace.Registry, Masker: r.masker,
-		Sandbox: &runners.Sandbox{
-			Untrusted: true, PassEnv: r.options.PassEnv, Cache: cache, Read: []string{seed.dir}, Hide: r.hide, Unconfined: r.journal.Staged,
-		},
+	env, err := r.checkouts().Prepare(ctx, checkout.Spec{
+		Commit: r.journal.Commit, Files: test.Files.tree(), Trust: checkout.Unreviewed, Registry: r.options.Workspace.Registry,
 	})
 	if err != nil {
 		return Tested{}, err
 	}
 	job := qa.Job{Case: cmp.Or(test.Case, qa.CaseID(r.journal.Workflow)), Commit: r.journal.Commit, Attempt: 1}
-	measured, err := local.Measure(ctx, job, binding)
-	if err = errors.Join(err, local.Close()); err != nil {
+	measured, err := env.Measure(ctx, job, binding)
+	altered, unread := env.Changed(ctx)
+	if err = errors.Join(err, unread, env.Close()); err != nil {
 		return Tested{}, err
 	}
 	tested := judge(measured, binding)
-	tested.Altered = test.Files.altered(checkout)
+	tested.Altered = altered
 	return tested, nil
+}
+
+// checkouts lets test runs start from what the run's own base installs and builds, which no agent has touched.
+func (r *Run) checkouts() *checkout.Provider {
+	o := r.options
+	return checkout.New(checkout.Options{
+		Dir: o.CheckoutDir, Limit: o.CacheLimit, Root: o.Workspace.Root, Masker: r.masker, PassEnv: o.PassEnv, Hide: r.hide, Unconfined: r.journal.Staged,
+		Base: &checkout.Spec{Commit: r.journal.Commit, Files: r.base.tree(), Registry: o.Workspace.Registry},
+	})
 }
 
 func judge(m runners.Measurement, binding workspace.Binding) Tested {

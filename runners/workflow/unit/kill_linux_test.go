@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"qabot/internal/giteatest"
 	"qabot/internal/records"
 	"qabot/internal/workspace"
 	"qabot/runners/workflow"
@@ -100,14 +101,21 @@ func killAndResume(t *testing.T, steps int, during string) trial {
 		return cast{}.play(c)
 	})}
 	tr.options = workflowtest.Project(t, shellProject(nil), tr.agent)
+	temp := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestKilledAtEachPhase$", fmt.Sprint("-test.short=", testing.Short()))
-	cmd.Env = append(os.Environ(), "VICTIM_ROOT="+tr.options.Workspace.Root, fmt.Sprint("VICTIM_STEPS=", steps), "QABOT_AGENT="+tr.agent.Spec, "TMPDIR="+t.TempDir())
+	cmd.Env = append(os.Environ(), "VICTIM_ROOT="+tr.options.Workspace.Root, fmt.Sprint("VICTIM_STEPS=", steps), "QABOT_AGENT="+tr.agent.Spec, "TMPDIR="+temp)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	started <- cmd.Process
 	if err := cmd.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
 		t.Fatalf("it was not killed: %v", err)
+	}
+	if during != "" {
+		giteatest.Eventually(t, "the role's copy of the source to go", func() bool {
+			left, _ := os.ReadDir(temp)
+			return len(left) == 0
+		})
 	}
 	result, err := workflow.Resume(t.Context(), tr.options, "", workflow.Reply{}, &Workflow{})
 	return tr.after(t, result, err)

@@ -104,9 +104,14 @@ func TestThreeFixRoundsAtMost(t *testing.T) {
 
 func TestUnsteadyTestsDoNotPass(t *testing.T) {
 	t.Parallel()
-	// The build cache is all that lasts from run to run. The third sound run fails.
-	const unsteady = `[ "$(sign -1)" != minus ] || echo >>"$XDG_CACHE_HOME/runs"
-check luck "$(wc -l <"$XDG_CACHE_HOME/runs" | tr -d 3 | wc -w)" 1
+	// Shared memory is all that lasts from run to run. The third sound run fails.
+	counter, err := os.CreateTemp("/dev/shm", "runs-")
+	if err != nil {
+		t.Skip(err)
+	}
+	defer func() { _, _ = counter.Close(), os.Remove(counter.Name()) }()
+	unsteady := `[ "$(sign -1)" != minus ] || echo >>` + counter.Name() + `
+check luck "$(wc -l <` + counter.Name() + ` | tr -d 3 | wc -w)" 1
 `
 	tr := try(t, shellProject(nil), signWorkflow(), cast{"writer": func(call) turn { return writes(signTests+unsteady, "minus", "luck") }})
 	if got := tr.expect(t, workflow.Failed, failedTarget, "unsteady: on run 3 of 5, luck failed"); got.StableRuns != 2 || tr.Patch != "" {
