@@ -66,6 +66,18 @@ func (r Remote) Tip(ctx context.Context, ref string) (tip Hash, err error) {
 	return tip, err
 }
 
+// Refs returns all the remote's refs.
+func (r Remote) Refs(ctx context.Context) (all map[string]Hash, err error) {
+	err = r.retry(ctx, func() error {
+		_, refs, err := r.advertise(ctx)
+		if err == nil && refs != nil {
+			all = refs.References
+		}
+		return err
+	})
+	return all, err
+}
+
 // Download fetches a commit and its history, less the history of the commits in have. It moves no ref.
 func (db *DB) Download(ctx context.Context, remote Remote, want Hash, have ...Hash) error {
 	return remote.retry(ctx, func() error {
@@ -103,6 +115,8 @@ type Update struct {
 	From, To Hash
 	// Base is an ancestor of To that the remote has, or zero. The commits after it form one line.
 	Base Hash
+	// Known are other commits that the remote has. What their trees hold is not sent.
+	Known []Hash
 }
 
 // Upload pushes an update, reading its objects from objects. Doing it twice changes nothing.
@@ -110,6 +124,11 @@ func (db *DB) Upload(ctx context.Context, remote Remote, objects Objects, update
 	hashes := map[Hash]bool{}
 	if err := walkNew(objects, update.To, update.Base, hashes); err != nil {
 		return err
+	}
+	for _, commit := range update.Known {
+		if err := forgetTree(objects, commit, hashes); err != nil {
+			return err
+		}
 	}
 	writer := db.newPackWriter()
 	defer writer.discard()
@@ -127,16 +146,56 @@ func (db *DB) Upload(ctx context.Context, remote Remote, objects Objects, update
 	})
 }
 
-func (r Remote) send(ctx context.Context, update Update, pack io.Reader) error {
-	client, endpoint, auth, err := r.dial()
+// forgetTree takes out of hashes all that is in a commit's tree.
+func forgetTree(objects Objects, commit Hash, hashes map[Hash]bool) error {
+	root, err := Root(objects, commit)
 	if err != nil {
 		return err
+	}
+	return Diff(objects, Node{}, root, func(_ string, _, node Node) error {
+		delete(hashes, node.Hash)
+		return nil
+	})
+}
+
+// Delete removes those of the refs that the remote has.
+func (r Remote) Delete(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	return r.retry(ctx, func() error {
+		session, refs, err := r.beginPush(ctx)
+		if err != nil {
+			return err
+		}
+		request := packp.NewReferenceUpdateRequestFromCapabilities(refs.Capabilities)
+		for _, name := range names {
+			if tip, there := refs.References[name]; there {
+				request.Commands = append(request.Commands, &packp.Command{Name: plumbing.ReferenceName(name), Old: tip})
+			}
+		}
+		if len(request.Commands) > 0 {
+			_, err = session.ReceivePack(ctx, request)
+		}
+		return err
+	})
+}
+
+func (r Remote) beginPush(ctx context.Context) (transport.ReceivePackSession, *packp.AdvRefs, error) {
+	client, endpoint, auth, err := r.dial()
+	if err != nil {
+		return nil, nil, err
 	}
 	session, err := client.NewReceivePackSession(endpoint, auth)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	refs, err := session.AdvertisedReferencesContext(ctx)
+	return session, refs, err
+}
+
+func (r Remote) send(ctx context.Context, update Update, pack io.Reader) error {
+	session, refs, err := r.beginPush(ctx)
 	if err != nil {
 		return err
 	}

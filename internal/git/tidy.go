@@ -75,6 +75,9 @@ func (db *DB) Purge() error {
 	if err != nil {
 		return err
 	}
+	if packs, err = db.withGarbage(packs, keep); err != nil {
+		return err
+	}
 	if err := db.rewrite(packs, keep); err != nil {
 		return err
 	}
@@ -84,6 +87,49 @@ func (db *DB) Purge() error {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(db.dir, dir)))
 	}
 	return errors.Join(err, db.Tidy())
+}
+
+// withGarbage returns the packs that hold anything beyond keep. What the others hold is taken out of keep, as it stays where it is.
+func (db *DB) withGarbage(packs []*pack, keep map[Hash]bool) (mixed []*pack, err error) {
+	var staying []*idxfile.Entry
+	for _, p := range packs {
+		entries, err := db.extents(p)
+		if err != nil {
+			return nil, err
+		}
+		entries = entries[:len(entries)-1]
+		if slices.ContainsFunc(entries, func(entry *idxfile.Entry) bool { return !keep[entry.Hash] }) {
+			mixed = append(mixed, p)
+		} else {
+			staying = append(staying, entries...)
+		}
+	}
+	for _, entry := range staying {
+		delete(keep, entry.Hash)
+	}
+	return mixed, nil
+}
+
+// PackedSize is how many bytes a commit and its history take in the packs.
+func (db *DB) PackedSize(tip Hash) (size int64, err error) {
+	uncounted := map[Hash]bool{}
+	if err := walkNew(db, tip, Hash{}, uncounted); err != nil {
+		return 0, err
+	}
+	packs, err := db.listPacks()
+	for _, p := range packs {
+		entries, err := db.extents(p)
+		if err != nil {
+			return 0, err
+		}
+		for i, entry := range entries[:len(entries)-1] {
+			if uncounted[entry.Hash] {
+				size += int64(entries[i+1].Offset - entry.Offset)
+				delete(uncounted, entry.Hash)
+			}
+		}
+	}
+	return size, err
 }
 
 // rewrite replaces packs with one that holds the objects in keep, or all of theirs if keep is nil.
@@ -133,18 +179,15 @@ func copyObjects(writer *packWriter, from Objects, hashes map[Hash]bool) error {
 // copyPack copies objects as they are packed, with no new compression. A delta is
 // made whole, as its base may be one that has to go.
 func (db *DB) copyPack(writer *packWriter, p *pack, keep map[Hash]bool) error {
-	if p.damage != nil {
-		return fmt.Errorf("%s.idx: %w", p.path, p.damage)
+	entries, err := db.extents(p)
+	if err != nil {
+		return err
 	}
 	file, err := os.Open(p.path + ".pack")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	entries, err := db.extents(p, file)
-	if err != nil {
-		return err
-	}
 	for i, entry := range entries[:len(entries)-1] {
 		if writer.seen[entry.Hash] || (keep != nil && !keep[entry.Hash]) {
 			continue
@@ -164,13 +207,17 @@ func (db *DB) copyPack(writer *packWriter, p *pack, keep map[Hash]bool) error {
 }
 
 // extents lists a pack's objects by offset, with one more entry where the last one ends.
-func (db *DB) extents(p *pack, file *os.File) ([]*idxfile.Entry, error) {
+func (db *DB) extents(p *pack) ([]*idxfile.Entry, error) {
+	if p.damage != nil {
+		return nil, fmt.Errorf("%s.idx: %w", p.path, p.damage)
+	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	end, err := file.Seek(-int64(len(Hash{})), io.SeekEnd)
+	info, err := os.Stat(p.path + ".pack")
 	if err != nil {
 		return nil, err
 	}
+	end := max(info.Size()-int64(len(Hash{})), 0)
 	iterator, err := p.index.EntriesByOffset()
 	if err != nil {
 		return nil, err

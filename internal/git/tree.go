@@ -209,3 +209,11 @@ func walkNew(objects Objects, tip, base Hash, found map[Hash]bool) error {
 	}
 	return nil
 }
+
+// ParseHash reads a hash in hex. Anything else gives the zero Hash.
+func ParseHash(text string) Hash {
+	if !plumbing.IsHash(text) {
+		return Hash{}
+	}
+	return plumbing.NewHash(text)
+}

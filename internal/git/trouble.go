@@ -30,6 +30,9 @@ const (
 	stallAfter = 2 * time.Minute
 )
 
+// ErrRefused means that the server will not take a push as it is, for its size or by a rule.
+var ErrRefused = errors.New("the push was refused")
+
 // refusal is a push that the server understood and declined.
 type refusal struct{ ref, reason string }
 
@@ -47,7 +50,11 @@ func (r Remote) retry(ctx context.Context, exchange func() error) error {
 		}
 		mend, passing := advise(err)
 		if !passing || try == tries {
-			return &qa.Finding{Problem: r.URL + ": " + r.describe(err), Mend: mend}
+			finding := &qa.Finding{Problem: r.URL + ": " + r.describe(err), Mend: mend}
+			if _, declined := errors.AsType[*refusal](err); declined || tooLarge(err) {
+				return refusedPush{finding}
+			}
+			return finding
 		}
 		select {
 		case <-ctx.Done():
@@ -55,6 +62,17 @@ func (r Remote) retry(ctx context.Context, exchange func() error) error {
 		case <-time.After(max(firstWait<<(try-1), retryAfter(err))):
 		}
 	}
+}
+
+// refusedPush is a finding that is also ErrRefused.
+type refusedPush struct{ *qa.Finding }
+
+func (r refusedPush) Unwrap() []error { return []error{r.Finding, ErrRefused} }
+
+func tooLarge(err error) bool {
+	response := responseOf(err)
+	return response != nil && response.StatusCode == http.StatusRequestEntityTooLarge ||
+		strings.Contains(err.Error(), "exceeds maximum allowed size")
 }
 
 // describe makes one short, plain line of what a server said.
@@ -78,6 +96,8 @@ func advise(err error) (mend string, passing bool) {
 		status = response.StatusCode
 	}
 	switch {
+	case tooLarge(err):
+		return `raise the limit on a push's size, in Gitea or the proxy before it, or drop the large run with "qabot records prune --run ID"`, false
 	case isRefusal && strings.Contains(text, "force push"):
 		return "allow the bot's account to force-push to " + refused.ref + " under Settings > Branches, for as long as this takes", false
 	case isRefusal && strings.Contains(text, "protected"):
@@ -98,8 +118,6 @@ func advise(err error) (mend string, passing bool) {
 		return "if Gitea uses a private CA, set SSL_CERT_FILE to that CA's certificate", false
 	case strings.Contains(text, "redirect"):
 		return "the repository or the server has moved; correct QABOT_GITEA_URL or the repository's name", false
-	case status == http.StatusRequestEntityTooLarge:
-		return "raise the limit on a request's size in the proxy before Gitea", false
 	}
 	return "check that Gitea is up and that QABOT_GITEA_URL is right",
 		status == 0 || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError

@@ -2,14 +2,17 @@ package qa
 
 import "fmt"
 
-// Format is the version of every JSON document that this build stores.
+// Format is the version of every JSON document that this build stores, but for the ledger's entries.
 const Format = 1
 
 // CheckFormat refuses a document that a newer build wrote, so that it is never rewritten.
-func CheckFormat(file string, format int) error {
-	if format > Format {
+func CheckFormat(file string, format int) error { return CheckFormatUpTo(Format, file, format) }
+
+// CheckFormatUpTo is CheckFormat for a document whose format has moved on by itself.
+func CheckFormatUpTo(newest int, file string, format int) error {
+	if format > newest {
 		return &InputError{File: file, Line: 1, Cause: fmt.Sprintf(
-			"format %d is newer than this qabot reads (%d); upgrade qabot", format, Format)}
+			"format %d is newer than this qabot reads (%d); upgrade qabot", format, newest)}
 	}
 	return nil
 }

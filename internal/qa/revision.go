@@ -15,3 +15,6 @@ type Revision struct {
 
 // RunID names one heartbeat or workflow in the records.
 type RunID string
+
+// SkipCI in a commit's message keeps Gitea Actions, and most other CI, from running on it.
+const SkipCI = "[skip ci]"

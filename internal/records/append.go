@@ -5,14 +5,20 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // maxNote keeps the ledger cheap to read whole.
 const maxNote = 16 << 10
+
+const authorName, authorEmail = "qabot", "qabot@localhost"
 
 // Change is what one entry adds to a chain.
 type Change struct {
@@ -21,7 +27,7 @@ type Change struct {
 	Time    time.Time
 	Message string // the commit's; Gitea obeys "fixes #1" in it
 	// Files are set, or deleted if nil; all others carry over. They may be under .qa,
-	// or be Markdown files in ISSUE_DOCS or at the top.
+	// or be Markdown files at the top.
 	Files    map[string][]byte
 	Evidence []CaseEvidence
 	// Note is small JSON for the ledger's line. It can never be pruned, so it must not quote output.
@@ -40,47 +46,72 @@ func (c *Chain) Append(change Change) (entry Entry, err error) {
 	if change.Kind == "" || change.Kind == KindPrune || change.Kind == KindReset {
 		return Entry{}, fmt.Errorf("an entry of kind %q cannot be appended", change.Kind)
 	}
+	if change.Time.IsZero() {
+		change.Time = time.Now()
+	}
 	// A run that was cancelled is still recorded.
 	err = c.store.write(context.Background(), func() error {
-		base, err := c.snapshot()
-		if err != nil {
-			return err
-		}
-		if err := c.store.tidy(); err != nil {
-			return damaged(err)
-		}
-		d := c.store.newDraft(base)
-		defer d.batch.Discard()
-		if err := d.addFiles(change.Files); err != nil {
-			return err
-		}
-		if err := d.addEvidence(change.Evidence); err != nil {
-			return err
-		}
-		var commit git.Hash
-		entry = Entry{Kind: change.Kind, RunID: change.RunID, Time: change.Time, Note: change.Note}
-		if entry, commit, err = d.commit(entry, change.Message, base.commit); err != nil {
-			return err
-		}
-		return c.store.db.SetRef(c.ref(), commit)
+		entry, err = c.append(change)
+		return err
 	})
 	return entry, err
+}
+
+func (c *Chain) append(change Change) (Entry, error) {
+	base, err := c.snapshot()
+	if err != nil {
+		return Entry{}, err
+	}
+	if err := c.store.tidy(); err != nil {
+		return Entry{}, damaged(err)
+	}
+	d := c.store.newDraft(base)
+	defer d.batch.Discard()
+	entry := Entry{Kind: change.Kind, RunID: change.RunID, Time: change.Time, Note: change.Note}
+	if err := d.addFiles(change.Files); err != nil {
+		return Entry{}, err
+	}
+	if err := c.store.noteFates(d, change.Time); err != nil {
+		return Entry{}, err
+	}
+	if err := d.addEvidence(change.Evidence, entry); err != nil {
+		return Entry{}, err
+	}
+	entry, commit, err := d.commit(entry, change.Message, base.commit)
+	if err == nil && slices.Contains(slices.Collect(maps.Values(entry.Gone)), Expired) {
+		err = c.store.db.WriteFile(purgeFlag, nil)
+	}
+	if err == nil {
+		err = c.store.db.SetRef(c.ref(), commit)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	if len(d.noRoom) > 0 {
+		c.store.warn(templates.Warning("bulk_no_room", templates.Values{"Cases": firstFew(d.noRoom)}))
+	}
+	return entry, c.store.finishPurge()
 }
 
 // draft is the next entry while it is being put together.
 type draft struct {
 	base     snapshot
 	seq      int
+	db       *git.DB
 	signer   *git.Signer
 	batch    *git.Batch
 	edits    map[string]git.Node
 	manifest manifest
+	bulk     []Bulk
+	gone     map[string]Fate
+	noRoom   []qa.CaseID // whose bulk did not fit on the disk
 }
 
 func (s *Store) newDraft(base snapshot) *draft {
 	return &draft{
-		base: base, seq: base.head.Seq + 1, signer: s.signer, batch: s.db.NewBatch(s.db), edits: map[string]git.Node{},
-		manifest: manifest{qa.Format, map[string]string{}, map[string]string{}, map[string]string{}},
+		base: base, seq: base.head.Seq + 1, db: s.db, signer: s.signer, batch: s.db.NewBatch(s.db), edits: map[string]git.Node{},
+		manifest: manifest{qa.Format, map[string]string{}, map[string]string{}, map[string]string{}, map[string]bulkListing{}},
+		gone:     map[string]Fate{},
 	}
 }
 
@@ -119,9 +150,10 @@ func (d *draft) commit(entry Entry, message string, parent git.Hash) (Entry, git
 	if err != nil {
 		return Entry{}, git.Hash{}, damaged(err)
 	}
+	subject, body, _ := strings.Cut(cmp.Or(message, "Record a "+string(entry.Kind))+"\n\n", "\n")
 	commit, err := d.batch.Commit(git.NewCommit{
-		Tree: tree, Parent: parent, Name: "qabot", Email: "qabot@localhost", Time: entry.Time, Signer: d.signer,
-		Message: cmp.Or(message, "Record a "+string(entry.Kind)) + "\n\n" + fmt.Sprintf(headTrailer, entry.Seq, entry.Hash),
+		Tree: tree, Parent: parent, Name: authorName, Email: authorEmail, Time: entry.Time, Signer: d.signer,
+		Message: subject + " " + qa.SkipCI + "\n" + body + fmt.Sprintf(headTrailer, entry.Seq, entry.Hash),
 	})
 	if err == nil {
 		err = d.batch.Save()
@@ -142,8 +174,8 @@ func (d *draft) chain(entry Entry) (Entry, error) {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
-	entry.Format, entry.Seq, entry.Prev, entry.Manifest = qa.Format, d.seq, d.base.head.Hash, sum(listing)
-	entry.Time = entry.Time.UTC()
+	entry.Format, entry.Seq, entry.Prev, entry.Manifest = ledgerFormat, d.seq, d.base.head.Hash, sum(listing)
+	entry.Time, entry.Bulk, entry.Gone = entry.Time.UTC(), d.bulk, d.gone
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return Entry{}, err

@@ -123,6 +123,21 @@ func (c *Chain) List(dir string) ([]string, error) {
 	return paths, damaged(err)
 }
 
+// HasMirrors reports whether any of the chain's commits has the issues' mirrors or their snapshot, as format 1 had.
+func (c *Chain) HasMirrors() (bool, error) {
+	snap, err := c.snapshot()
+	for err == nil && !snap.empty() {
+		var node git.Node
+		if node, err = git.Lookup(snap.db, snap.root, snapshotFile); !node.IsZero() {
+			return true, nil
+		}
+		if err == nil {
+			snap, err = c.store.at(snap.parent)
+		}
+	}
+	return false, damaged(err)
+}
+
 // CaseRun is what one entry says of a case.
 type CaseRun struct {
 	Entry   Entry

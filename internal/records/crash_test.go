@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
@@ -136,6 +137,49 @@ func TestAKillAtAnyStepOfAPruneLeavesItUndoneOrFinishable(t *testing.T) {
 		if sound(t, left); holds(t, left, "in run 1.") == pruned {
 			t.Errorf("pruned is %v, and the packs say otherwise", pruned)
 		}
+	}
+}
+
+func TestAKillAtAnyStepLosesNoBulkThatTheLedgerKeeps(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		change func(*Store)
+		gone   qa.CaseID // of run 1, once the change is in the ledger
+	}{
+		"an append and an expiry": {func(s *Store) { s.keepPassing = time.Hour; must(s.Shared().Append(heavy(2))) }, "TC-3"},
+		"a prune within a part":   {func(s *Store) { must(s.Prune(t.Context(), Prune{Case: "TC-1"})) }, "TC-1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store := unsynced(t, t.TempDir())
+			recordHeavy(t, store, 1)
+			for _, left := range scenes(t, store.root, test.change) {
+				sound(t, left)
+				done := must(left.Shared().Head()).Seq == 2
+				record(t, left.Shared(), 3)
+				sound(t, left)
+				if hasImage(left, 1, test.gone) == done || !hasImage(left, 1, "TC-2") || left.db.Has(git.BlobHash(image(1, test.gone))) == done {
+					t.Errorf("done is %v, and the bulk says otherwise", done)
+				}
+			}
+		})
+	}
+}
+
+func TestBulkThatTheDiskHasNoRoomForIsLeftBehind(t *testing.T) {
+	t.Parallel()
+	store := onDisk(t, t.TempDir(), func(what, path string) error {
+		if info, err := os.Stat(path); what == "write" && err == nil && info.Size() > imageSize/2 {
+			return &fs.PathError{Op: what, Path: path, Err: syscall.ENOSPC}
+		}
+		return nil
+	})
+	warnings := collectWarnings(store)
+	recordHeavy(t, store, 1)
+	sound(t, store)
+	found := must(store.Evidence("", "TC-2"))
+	if !found.Partial || found.Fate != LeftBehind || len(found.Files) != 3 || !strings.Contains(*warnings, "TC-2, TC-1, TC-3 was left behind") {
+		t.Errorf("the evidence is %+v, and the warnings %q", found, *warnings)
 	}
 }
 

@@ -11,6 +11,10 @@ import (
 	"qabot/internal/qa"
 )
 
+// ledgerFormat is that of new entries. A build that reads only format 1 would overlook the
+// bulk, and would take the records' lack of a snapshot for a first sync.
+const ledgerFormat = 2
+
 // Kind says what an entry records. Any kind is chained and kept.
 type Kind string
 
@@ -34,6 +38,9 @@ type Entry struct {
 	// Replaces is set on a reset: the Hash of the first entry of each ledger that it ends.
 	Replaces []string        `json:"replaces,omitempty"`
 	Note     json.RawMessage `json:"note,omitempty"`
+	// Bulk is the parts that the entry brings. Gone has, by commit, those that the remote need not have from now on.
+	Bulk []Bulk          `json:"bulk,omitempty"`
+	Gone map[string]Fate `json:"gone,omitempty"`
 
 	// Hash is the SHA-256 of the stored line, less its newline.
 	Hash string `json:"-"`
@@ -51,7 +58,7 @@ func sum(data []byte) string {
 func parseEntry(line []byte) (Entry, error) {
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	var entry Entry
-	if err := decode(ledgerView, line, &entry, &entry.Format); err != nil {
+	if err := decodeUpTo(ledgerFormat, ledgerView, line, &entry, &entry.Format); err != nil {
 		return Entry{}, err
 	}
 	entry.Hash, entry.line = sum(line), line
@@ -60,8 +67,12 @@ func parseEntry(line []byte) (Entry, error) {
 
 // decode reads a stored document. A newer format is refused even where its fields do not fit.
 func decode(file string, data []byte, document any, format *int) error {
+	return decodeUpTo(qa.Format, file, data, document, format)
+}
+
+func decodeUpTo(newest int, file string, data []byte, document any, format *int) error {
 	err := json.Unmarshal(data, document)
-	if newer := qa.CheckFormat(file, *format); newer != nil {
+	if newer := qa.CheckFormatUpTo(newest, file, *format); newer != nil {
 		return newer
 	}
 	if err != nil {
@@ -87,6 +98,8 @@ type manifest struct {
 	Files map[string]string `json:"files,omitempty"`
 	// Pruned is earlier evidence, by its whole path: files, or folders that are gone.
 	Pruned map[string]string `json:"pruned,omitempty"`
+	// Bulk lists each of the entry's parts, by commit.
+	Bulk map[string]bulkListing `json:"bulk,omitempty"`
 }
 
 // verdicts lists an entry's cases.

@@ -2,11 +2,10 @@ package records
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,13 +13,12 @@ import (
 	"qabot/internal/qa"
 )
 
-func (d *draft) addEvidence(cases []CaseEvidence) error {
+func (d *draft) addEvidence(cases []CaseEvidence, entry Entry) error {
 	if len(cases) == 0 {
 		return nil
 	}
 	listed := verdicts{Format: qa.Format, Cases: map[qa.Verdict][]qa.CaseID{}}
 	seen := make(map[qa.CaseID]bool, len(cases))
-	var pieces []piece
 	for _, c := range cases {
 		if !validCase(c.Case) || seen[c.Case] {
 			return fmt.Errorf("the case id %q is given twice, or is not a folder's name", c.Case)
@@ -30,16 +28,19 @@ func (d *draft) addEvidence(cases []CaseEvidence) error {
 		if len(c.Files) == 0 {
 			listed.Bare = append(listed.Bare, c.Case)
 		}
-		var err error
-		if pieces, err = d.addCase(c, pieces); err != nil {
+	}
+	placed, err := place(cases)
+	if err != nil {
+		return err
+	}
+	for _, part := range placed.parts {
+		if err := d.addPart(part, entry); err != nil {
 			return err
 		}
 	}
-	count := 0
-	bundle(pieces, func(text []byte) {
-		count++
-		d.store(fmt.Sprintf("%s/%d.txt", bundleDir, count), text)
-	})
+	if err := layOut(placed.branch, d.store); err != nil {
+		return err
+	}
 	for _, ids := range listed.Cases {
 		slices.Sort(ids)
 	}
@@ -49,52 +50,12 @@ func (d *draft) addEvidence(cases []CaseEvidence) error {
 	return err
 }
 
-// addCase stores the files that a person may want to open, and adds the rest to pieces.
-func (d *draft) addCase(c CaseEvidence, pieces []piece) ([]piece, error) {
-	for i, name := range safeNames(c.Files) {
-		data := c.Files[i].Data
-		if c.Files[i].Path != "" {
-			var err error
-			if data, err = os.ReadFile(c.Files[i].Path); err != nil {
-				return nil, fmt.Errorf("evidence of %s: %s", c.Case, err.Error())
-			}
-		}
-		if (c.Verdict == qa.Pass || c.Verdict == qa.Skipped) && len(data) <= maxBundled {
-			pieces = append(pieces, piece{c.Case, name, data})
-		} else {
-			d.store(plainDir+"/"+string(c.Case)+"/"+name, data)
-		}
-	}
-	return pieces, nil
-}
-
-// safeNames gives each file a name of its own, as no file that a case makes may stop a run.
-func safeNames(files []qa.Evidence) []string {
-	names := make([]string, len(files))
-	taken := make(map[string]bool, len(files)) // true for a file, false for a folder
-	for i, file := range files {
-		name := safePath(file.Name)
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if taken[dir] {
-				name = safePath(strings.ReplaceAll(name, "/", "_"))
-			}
-		}
-		for _, clash := taken[name]; clash; _, clash = taken[name] {
-			name = safePath(name + "_")
-		}
-		names[i], taken[name] = name, true
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			taken[dir] = false
-		}
-	}
-	return names
-}
-
 // storedFile is a file of evidence: out of a bundle, or a blob that is read when it is needed.
 type storedFile struct {
 	name string
 	data []byte
 	blob git.Hash
+	bulk bool
 }
 
 func (f storedFile) load(db *git.DB) ([]byte, error) {
@@ -105,8 +66,11 @@ func (f storedFile) load(db *git.DB) ([]byte, error) {
 	return blob.Data, err
 }
 
-// evidence returns each case's files in an entry, in order.
-func (s snapshot) evidence(seq int) (map[qa.CaseID][]storedFile, error) {
+// caseFiles is each case's files, in order.
+type caseFiles map[qa.CaseID][]storedFile
+
+// evidence returns what the branch has of an entry's evidence.
+func (s snapshot) evidence(seq int) (caseFiles, error) {
 	folder, err := git.Lookup(s.db, s.root, entryDir(seq))
 	if err != nil {
 		return nil, err
@@ -115,27 +79,51 @@ func (s snapshot) evidence(seq int) (map[qa.CaseID][]storedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases := map[qa.CaseID][]storedFile{}
+	cases := caseFiles{}
+	return cases, s.gather(cases, seq, nodes, false)
+}
+
+// addBulk adds the files of a part that is here.
+func (s snapshot) addBulk(cases caseFiles, p part) error {
+	nodes, err := s.filesOf(p)
+	if err != nil {
+		return err
+	}
+	return s.gather(cases, p.Of, nodes, true)
+}
+
+func (s snapshot) gather(cases caseFiles, seq int, nodes map[string]git.Node, bulk bool) error {
 	for name, node := range nodes {
 		switch dir, rest, _ := strings.Cut(name, "/"); dir {
 		case plainDir:
 			if id, file, _ := strings.Cut(rest, "/"); file != "" && rest == safePath(rest) {
-				cases[qa.CaseID(id)] = append(cases[qa.CaseID(id)], storedFile{name: file, blob: node.Hash})
+				cases[qa.CaseID(id)] = append(cases[qa.CaseID(id)], storedFile{name: file, blob: node.Hash, bulk: bulk})
 			}
 		case bundleDir:
 			pieces, err := s.pieces(node)
 			if err != nil {
-				return nil, fmt.Errorf("%s/%s: %w", entryDir(seq), name, err)
+				return fmt.Errorf("%s/%s: %w", entryDir(seq), name, err)
 			}
 			for _, p := range pieces {
-				cases[p.id] = append(cases[p.id], storedFile{name: p.name, data: p.data})
+				cases[p.id] = append(cases[p.id], storedFile{name: p.name, data: p.data, bulk: bulk})
 			}
 		}
 	}
 	for _, files := range cases {
 		slices.SortFunc(files, func(a, b storedFile) int { return strings.Compare(a.name, b.name) })
 	}
-	return cases, nil
+	return nil
+}
+
+func (s snapshot) load(files []storedFile) (evidence []qa.Evidence, err error) {
+	for _, file := range files {
+		data, err := file.load(s.db)
+		if err != nil {
+			return nil, err
+		}
+		evidence = append(evidence, qa.Evidence{Name: file.name, Data: data})
+	}
+	return evidence, nil
 }
 
 func (s snapshot) pieces(bundle git.Node) ([]piece, error) {
@@ -154,10 +142,17 @@ type Found struct {
 	CaseEvidence
 	Entry Entry
 	Chain string
+	// Bulk is the commit with the case's large files, if it has any. Most lie there at cases/CASE/NAME.
+	Bulk qa.Commit
+	// Partial is set when Files lacks those. Fate says why, unless they have only not been fetched.
+	Partial bool
+	Fate    Fate
+
+	part part
 }
 
 // Evidence returns a case's evidence from a run, or its latest if run is empty.
-// The case is found ignoring case. With ErrPruned, all but the files is still returned.
+// It fetches nothing. The case is found ignoring case. With ErrPruned, all but the files is still returned.
 func (c *Chain) Evidence(run qa.RunID, id qa.CaseID) (Found, error) {
 	snap, err := c.snapshot()
 	if err != nil {
@@ -172,20 +167,56 @@ func (c *Chain) Evidence(run qa.RunID, id qa.CaseID) (Found, error) {
 		return Found{}, damaged(err)
 	}
 	cases, err := snap.evidence(found.Entry.Seq)
+	if err == nil {
+		err = c.findBulk(snap, &found, cases)
+	}
+	if err == nil {
+		found.Files, err = snap.load(cases[found.Case])
+	}
 	if err != nil {
 		return Found{}, damaged(err)
 	}
-	for _, file := range cases[found.Case] {
-		data, err := file.load(snap.db)
-		if err != nil {
-			return Found{}, damaged(err)
-		}
-		found.Files = append(found.Files, qa.Evidence{Name: file.name, Data: data})
-	}
-	if len(found.Files) == 0 {
+	if len(found.Files) == 0 && (!found.Partial || found.Fate == PrunedAway) {
 		return found, ErrPruned
 	}
 	return found, nil
+}
+
+// findBulk notes the part that has a case's large files, and adds them to cases if it is here.
+func (c *Chain) findBulk(snap snapshot, found *Found, cases caseFiles) error {
+	parts, err := snap.parts()
+	for _, p := range slices.Backward(parts) {
+		if p.Of != found.Entry.Seq {
+			continue
+		}
+		listing, err := snap.listing(p)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(listing.Cases, found.Case) {
+			continue
+		}
+		found.part, found.Bulk, found.Fate = p, qa.Commit(p.hash.String()), p.fate
+		if found.Partial = p.deleted() || !c.store.holds(p); found.Partial {
+			return nil
+		}
+		if problems := snap.checkPart(p); len(problems) > 0 {
+			return errors.New(summarize(problems))
+		}
+		return snap.addBulk(cases, p)
+	}
+	return err
+}
+
+// Complete fetches what is lacking from a case's evidence. It is still Partial if the remote does not have it.
+func (s *Store) Complete(ctx context.Context, found Found) (Found, error) {
+	if !found.Partial || found.Chain != string(sharedChain) {
+		return found, nil
+	}
+	if here, err := s.fetchPart(ctx, found.part, s.download); err != nil || !here {
+		return found, err
+	}
+	return s.Shared().Evidence(found.Entry.RunID, found.Case)
 }
 
 func (s snapshot) find(run qa.RunID, id qa.CaseID) (found Found, err error) {

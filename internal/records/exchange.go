@@ -9,6 +9,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // ErrLostRace means that another machine pushed first: Fetch, read the memory again, and append again.
@@ -198,6 +199,9 @@ func (s *Store) adopt(local, verified, tip snapshot, followed Entry) (Fetched, e
 			return fetched, err
 		}
 		fetched.Moved = true
+		if err := s.noticeDeletedBulk(tip); err != nil {
+			return fetched, err
+		}
 	}
 	if followed.Kind == KindPrune {
 		if err := s.followPrune(tip); err != nil {
@@ -221,14 +225,15 @@ func (s *Store) setAside(local, tip snapshot) (string, error) {
 	return ref, s.db.SetRef(ref, local.commit)
 }
 
-// Push sends the shared chain's unpushed entries. It never forces. In local mode it does nothing.
+// Push sends the shared chain's unpushed entries, and brings the remote's bulk in line with them.
+// It never forces. In local mode it does nothing.
 func (s *Store) Push(ctx context.Context) error {
 	if s.remote.URL == "" {
 		return nil
 	}
 	return s.write(ctx, func() error {
 		local, verified, err := s.heads()
-		if err != nil || local.empty() || local.commit == verified.commit {
+		if err != nil || local.empty() {
 			return err
 		}
 		if ahead, err := s.descends(local, verified); err != nil {
@@ -236,10 +241,40 @@ func (s *Store) Push(ctx context.Context) error {
 		} else if !ahead {
 			return ErrLostRace
 		}
-		update := git.Update{Ref: s.ref, From: verified.commit, To: local.commit, Base: verified.commit}
-		if err := s.db.Upload(ctx, s.remote, s.db, update); err != nil {
+		if err := s.send(ctx, local, git.Update{From: verified.commit, Base: verified.commit}); err != nil {
 			return err
+		}
+		if local.commit == verified.commit {
+			return nil
 		}
 		return s.db.SetRef(s.verifiedRef(), local.commit)
 	})
+}
+
+// send moves the remote's ref to tip. Bulk goes before the entries that name it, and is deleted after those that say so.
+func (s *Store) send(ctx context.Context, tip snapshot, update git.Update) error {
+	parts, err := tip.parts()
+	if err != nil {
+		return damaged(err)
+	}
+	var remote remoteBulk
+	if len(parts) > 0 {
+		if remote, err = s.listRemote(ctx); err != nil {
+			return err
+		}
+		// A machine that is behind must not put back what another has pruned.
+		if at := remote.refs[s.ref]; at != update.From && at != tip.commit {
+			return ErrLostRace
+		}
+		s.sendBulk(ctx, tip, parts, remote)
+	}
+	if update.Ref, update.To = s.ref, tip.commit; update.To != update.From {
+		if err := s.db.Upload(ctx, s.remote, s.db, update); err != nil {
+			return err
+		}
+	}
+	if err := s.deleteRemoteBulk(ctx, parts, remote, false); err != nil {
+		s.warn(templates.Warning("bulk_not_deleted", templates.Values{"Why": problemIn(err)}))
+	}
+	return nil
 }

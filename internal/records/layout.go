@@ -18,6 +18,7 @@ const (
 	ledgerView    = ".qa/ledger.jsonl"
 	evidenceView  = ".qa/evidence"
 	mirrorDir     = "ISSUE_DOCS"
+	snapshotFile  = ".qa/issue_state_snapshot.json"
 )
 
 // Paths in the records. The last four are in an entry's folder.
@@ -63,6 +64,9 @@ func carried(name string) bool {
 	}
 	return false
 }
+
+// copied reports whether a file is a copy of what the issue tracker has. Only format 1 carried such files.
+func copied(name string) bool { return name == snapshotFile || strings.HasPrefix(name, mirrorDir+"/") }
 
 // maxName is the longest name, in bytes, that file systems take.
 const maxName = 255

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,14 +18,18 @@ type Prune struct {
 	// Before alone is housekeeping, and spares each case's latest evidence.
 	Before time.Time `json:"before,omitzero"`
 	// Run and Case name a leak.
-	Run    qa.RunID  `json:"run,omitempty"`
-	Case   qa.CaseID `json:"case,omitempty"`
-	Reason string    `json:"reason"`
+	Run  qa.RunID  `json:"run,omitempty"`
+	Case qa.CaseID `json:"case,omitempty"`
+	// Mirrors asks for no evidence. Every prune takes out the issues' mirrors that earlier releases recorded.
+	Mirrors bool   `json:"mirrors,omitempty"`
+	Reason  string `json:"reason"`
 
 	Time time.Time `json:"-"`
 	// Forget returns new versions of a chain's carried files that quote nothing from these
 	// cases. It is asked after a leak, since those files outlive the evidence.
 	Forget func(chain *Chain, cases []qa.CaseID) (map[string][]byte, error) `json:"-"`
+	// Upgrade returns the carried files to change in a chain whose history has mirrors.
+	Upgrade func(chain *Chain) (map[string][]byte, error) `json:"-"`
 }
 
 func (p Prune) leak() bool { return p.Run != "" || p.Case != "" }
@@ -35,6 +38,8 @@ func (p Prune) leak() bool { return p.Run != "" || p.Case != "" }
 type Pruned struct {
 	Runs  int `json:"runs"`
 	Cases int `json:"cases"`
+	// Mirrors is set when the issues' mirrors were taken out of the history.
+	Mirrors bool `json:"mirrors,omitempty"`
 	// Head is the prune's own entry in the shared chain, if that has any.
 	Head   string `json:"ledger_head,omitempty"`
 	Pushed bool   `json:"records_pushed"`
@@ -46,7 +51,7 @@ type Pruned struct {
 // Each chain becomes one commit, which replaces the remote's, and the rest leaves the
 // disk. The ledger, the manifests and the verdicts stay. If nothing is chosen, nothing changes.
 func (s *Store) Prune(ctx context.Context, prune Prune) (pruned Pruned, err error) {
-	if !prune.leak() && prune.Before.IsZero() {
+	if !prune.leak() && prune.Before.IsZero() && !prune.Mirrors {
 		return pruned, errors.New("a prune must say what to remove")
 	}
 	err = s.write(ctx, func() error {
@@ -54,7 +59,8 @@ func (s *Store) Prune(ctx context.Context, prune Prune) (pruned Pruned, err erro
 			return err
 		}
 		plans, cases, err := s.planPrunes(prune)
-		if err != nil || len(cases) == 0 {
+		pruned.Mirrors = slices.ContainsFunc(plans, func(plan prunePlan) bool { return plan.mirrors })
+		if err != nil || (len(cases) == 0 && !pruned.Mirrors) {
 			return err
 		}
 		pruned.Cases, pruned.Left = len(cases), s.retired()
@@ -67,9 +73,29 @@ func (s *Store) Prune(ctx context.Context, prune Prune) (pruned Pruned, err erro
 				pruned.Head, pruned.Pushed = entry.Hash, s.remote.URL != ""
 			}
 		}
-		return s.finishPurge()
+		return errors.Join(s.finishPurge(), s.sweepRemote(ctx))
 	})
 	return pruned, err
+}
+
+// sweepRemote leaves the remote with no bulk but what the ledger needs. A stray, as from a lost race, may hold the leak too.
+func (s *Store) sweepRemote(ctx context.Context) error {
+	if s.remote.URL == "" {
+		return nil
+	}
+	snap, err := s.Shared().snapshot()
+	if err != nil {
+		return err
+	}
+	parts, err := snap.parts()
+	if err != nil {
+		return damaged(err)
+	}
+	remote, err := s.listRemote(ctx)
+	if err != nil || remote.refs[s.ref] != snap.commit {
+		return err
+	}
+	return s.deleteRemoteBulk(ctx, parts, remote, true)
 }
 
 // catchUp makes sure that a prune starts from the remote's head.
@@ -89,7 +115,9 @@ func (s *Store) catchUp(ctx context.Context) error {
 // prunePlan is the cases chosen in each entry of one chain.
 type prunePlan struct {
 	layer
-	chosen map[int]choice
+	chosen  map[int]choice
+	parts   []part // that have not been deleted
+	mirrors bool   // some commit has them
 }
 
 type choice struct {
@@ -112,9 +140,12 @@ func (s *Store) planPrunes(prune Prune) (plans []prunePlan, cases []qa.CaseID, e
 		if err == nil && len(found.problems) > 0 {
 			err = errors.New(summarize(found.problems))
 		}
-		plan := prunePlan{layer: layer{chain.name, snap}}
+		plan := prunePlan{layer: layer{chain.name, snap}, parts: slices.DeleteFunc(partsOf(found.entries), part.deleted)}
+		if err == nil && (prune.leak() || !prune.Before.IsZero()) {
+			plan.chosen, err = prune.choose(plan, found.entries)
+		}
 		if err == nil {
-			plan.chosen, err = prune.choose(snap, found.entries)
+			plan.mirrors, err = chain.HasMirrors()
 		}
 		if err != nil {
 			return nil, nil, damaged(err)
@@ -129,10 +160,10 @@ func (s *Store) planPrunes(prune Prune) (plans []prunePlan, cases []qa.CaseID, e
 	return plans, slices.Sorted(maps.Keys(all)), nil
 }
 
-func (p Prune) choose(snap snapshot, entries []Entry) (map[int]choice, error) {
+func (p Prune) choose(plan prunePlan, entries []Entry) (map[int]choice, error) {
 	chosen, later := map[int]choice{}, map[qa.CaseID]bool{}
 	var failed error
-	err := snap.eachVerdicts(1, func(seq int, listed listedCases, _ bool) bool {
+	err := plan.eachVerdicts(1, func(seq int, listed listedCases, _ bool) bool {
 		entry := entries[seq-1]
 		fits := (p.Run == "" || p.Run == entry.RunID) && (p.Before.IsZero() || entry.Time.Before(p.Before))
 		var cases []qa.CaseID
@@ -143,7 +174,7 @@ func (p Prune) choose(snap snapshot, entries []Entry) (map[int]choice, error) {
 			later[id] = true
 		}
 		if len(cases) > 0 && !p.leak() {
-			cases, failed = snap.stillThere(seq, cases, len(cases) == len(listed.withEvidence))
+			cases, failed = plan.stillThere(seq, cases, len(cases) == len(listed.withEvidence))
 		}
 		if len(cases) > 0 {
 			chosen[seq] = choice{cases, len(cases) == len(listed.withEvidence)}
@@ -154,16 +185,29 @@ func (p Prune) choose(snap snapshot, entries []Entry) (map[int]choice, error) {
 }
 
 // stillThere drops the cases that an earlier prune took, so that housekeeping with nothing to do does nothing.
-func (s snapshot) stillThere(seq int, cases []qa.CaseID, whole bool) ([]qa.CaseID, error) {
+func (p prunePlan) stillThere(seq int, cases []qa.CaseID, whole bool) ([]qa.CaseID, error) {
+	inBulk := map[qa.CaseID]bool{}
+	for _, part := range p.parts {
+		if part.Of != seq {
+			continue
+		}
+		listing, err := p.listing(part)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range listing.Cases {
+			inBulk[id] = true
+		}
+	}
 	if whole {
-		folder, err := s.folder(entryDir(seq))
-		if err != nil || (folder[plainDir].IsZero() && folder[bundleDir].IsZero()) {
+		folder, err := p.folder(entryDir(seq))
+		if err != nil || (folder[plainDir].IsZero() && folder[bundleDir].IsZero() && len(inBulk) == 0) {
 			return nil, err
 		}
 		return cases, nil
 	}
-	evidence, err := s.evidence(seq)
-	return slices.DeleteFunc(cases, func(id qa.CaseID) bool { return len(evidence[id]) == 0 }), err
+	evidence, err := p.evidence(seq)
+	return slices.DeleteFunc(cases, func(id qa.CaseID) bool { return len(evidence[id]) == 0 && !inBulk[id] }), err
 }
 
 func (s snapshot) folder(path string) (map[string]git.Node, error) {
@@ -183,14 +227,17 @@ func (s *Store) carryOut(ctx context.Context, plan prunePlan, prune Prune, cases
 			return Entry{}, damaged(err)
 		}
 	}
-	if prune.leak() && prune.Forget != nil {
-		files, err := prune.Forget(chain, cases)
-		if err == nil {
-			err = d.addFiles(files)
-		}
-		if err != nil {
+	for _, p := range plan.parts {
+		if err := s.pruneBulk(ctx, d, p, plan.chosen[p.Of].cases); err != nil {
 			return Entry{}, err
 		}
+	}
+	files, err := prune.amendments(chain, plan, cases)
+	if err == nil {
+		err = d.addFiles(files)
+	}
+	if err != nil {
+		return Entry{}, err
 	}
 	note, err := json.Marshal(prune)
 	if err != nil {
@@ -203,14 +250,36 @@ func (s *Store) carryOut(ctx context.Context, plan prunePlan, prune Prune, cases
 	return entry, s.replace(ctx, chain, commit, prune.leak())
 }
 
+// amendments is the carried files that a prune changes.
+func (p Prune) amendments(chain *Chain, plan prunePlan, cases []qa.CaseID) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	if plan.mirrors && p.Upgrade != nil {
+		upgraded, err := p.Upgrade(chain)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, upgraded)
+	}
+	if !p.leak() || p.Forget == nil {
+		return files, nil
+	}
+	forgotten, err := p.Forget(chain, cases)
+	maps.Copy(files, forgotten)
+	return files, err
+}
+
 // replace makes a pruned commit the chain's. The remote goes first: if it refuses, nothing
 // has changed, and after a crash the next fetch follows the prune as any machine would.
 func (s *Store) replace(ctx context.Context, chain *Chain, commit git.Hash, leak bool) error {
+	tip, err := s.at(commit)
+	if err != nil {
+		return err
+	}
 	pushed := chain.name == sharedChain && s.remote.URL != ""
 	if pushed {
 		from, err := s.db.Ref(s.verifiedRef())
 		if err == nil {
-			err = s.db.Upload(ctx, s.remote, s.db, git.Update{Ref: s.ref, From: from, To: commit})
+			err = s.send(ctx, tip, git.Update{From: from, Known: []git.Hash{from}})
 		}
 		if err != nil {
 			return err
@@ -222,8 +291,7 @@ func (s *Store) replace(ctx context.Context, chain *Chain, commit git.Hash, leak
 	if err := s.db.SetRef(chain.ref(), commit); err != nil || chain.name == privateChain {
 		return err
 	}
-	tip, err := s.at(commit)
-	if err == nil && leak {
+	if leak {
 		err = s.deleteRefs(setAsidePrefix, "") // they may hold the leak in runs of their own
 	}
 	if err == nil {
@@ -233,45 +301,4 @@ func (s *Store) replace(ctx context.Context, chain *Chain, commit git.Hash, leak
 		return err
 	}
 	return s.db.SetRef(s.verifiedRef(), commit)
-}
-
-// prune removes the chosen cases from an earlier entry's folder.
-func (d *draft) prune(seq int, c choice) error {
-	dir := entryDir(seq) + "/"
-	remove := func(path string) { d.edits[path], d.manifest.Pruned[path] = git.Node{}, "" }
-	if c.whole {
-		remove(dir + plainDir)
-		remove(dir + bundleDir)
-		return nil
-	}
-	plain, err := d.base.folder(dir + plainDir)
-	if err != nil {
-		return err
-	}
-	gone := map[qa.CaseID]bool{}
-	for _, id := range c.cases {
-		if gone[id] = true; !plain[string(id)].IsZero() {
-			remove(dir + plainDir + "/" + string(id))
-		}
-	}
-	bundles, err := d.base.folder(dir + bundleDir)
-	for name, node := range bundles {
-		pieces, err := d.base.pieces(node)
-		if err != nil {
-			return fmt.Errorf("%s%s/%s: %w", dir, bundleDir, name, err)
-		}
-		if !slices.ContainsFunc(pieces, func(p piece) bool { return gone[p.id] }) {
-			continue
-		}
-		var text []byte
-		for _, p := range slices.DeleteFunc(pieces, func(p piece) bool { return gone[p.id] }) {
-			text = p.appendTo(text)
-		}
-		if path := dir + bundleDir + "/" + name; text == nil {
-			remove(path)
-		} else {
-			d.edits[path], d.manifest.Pruned[path] = d.batch.File(text), sum(text)
-		}
-	}
-	return err
 }

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"qabot/internal/git"
 )
 
-// purgeFlag stands in the repository from before a prune moves a ref until the
-// pruned objects are off the disk, so that a crash in between leaks nothing for good.
+// purgeFlag stands in the repository from before a prune or an expiry moves a ref until the
+// unwanted objects are off the disk, so that a crash in between leaks nothing for good.
 const purgeFlag = "qabot-purge"
 
 func (s *Store) tidy() error {
@@ -24,10 +25,56 @@ func (s *Store) finishPurge() error {
 	if _, err := os.Stat(flag); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	if err := s.dropUnwantedBulk(); err != nil {
+		return err
+	}
 	if err := s.db.Purge(); err != nil {
 		return err
 	}
 	return s.disk.Remove(flag)
+}
+
+// dropUnwantedBulk lets go of every part that neither chain still has a use for.
+func (s *Store) dropUnwantedBulk() error {
+	wanted := map[git.Hash]bool{}
+	for _, chain := range []*Chain{s.Shared(), s.Private()} {
+		snap, err := chain.snapshot()
+		if err != nil {
+			return err
+		}
+		parts, err := snap.parts()
+		if err != nil {
+			return err
+		}
+		for _, p := range parts {
+			wanted[p.hash] = wanted[p.hash] || !p.deleted()
+		}
+	}
+	for _, prefix := range []string{refusedPrefix, bulkPrefix} {
+		held, err := s.localBulk(prefix)
+		for hash := range held {
+			if !wanted[hash] {
+				err = errors.Join(err, s.db.DeleteRef(prefix+hash.String()))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noticeDeletedBulk asks for a purge if a part that is here has expired on another machine.
+func (s *Store) noticeDeletedBulk(tip snapshot) error {
+	held, err := s.localBulk(bulkPrefix)
+	if err != nil || len(held) == 0 {
+		return err
+	}
+	parts, err := tip.parts()
+	if err != nil || !slices.ContainsFunc(parts, func(p part) bool { return p.deleted() && held[p.hash] }) {
+		return err
+	}
+	return s.db.WriteFile(purgeFlag, nil)
 }
 
 // followPrune lets go of everything here that still leads to what tip has pruned.

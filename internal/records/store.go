@@ -3,8 +3,9 @@
 //
 // The newest commit's tree holds everything that the ledger vouches for, in
 // folders of bounded size. So an append costs the same at any age, verifying
-// reads one tree, and pruning is one new commit with no parent. The work tree
-// only gets a view, which can be rebuilt. docs/records.md gives the format.
+// reads one tree, and pruning is one new commit with no parent. Large evidence
+// lies in commits of its own, which clones do not fetch. The work tree only gets
+// a view, which can be rebuilt. docs/records.md gives the format.
 package records
 
 import (
@@ -15,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -45,6 +47,10 @@ type Options struct {
 	SigningKey, TrustedKeys string
 	// Dir holds the repository in place of .qa/records.git, where cases must not reach it.
 	Dir string
+	// KeepPassing is how long the bulk of cases that passed is kept; 0 is for ever.
+	KeepPassing time.Duration
+	// Warn, if set, is told of bulk that is left behind.
+	Warn func(error)
 }
 
 // Store is a workspace's records.
@@ -57,13 +63,19 @@ type Store struct {
 	remote   Remote
 	signer   *git.Signer
 	trusted  git.Keys
+
+	keepPassing time.Duration
+	warn        func(error)
 }
 
 // Open returns the records of the workspace at root. It makes no folder.
 func Open(root string, options Options) (*Store, error) { return open(root, options, git.OS{}) }
 
 func open(root string, options Options, disk git.Disk) (*Store, error) {
-	s := &Store{root: root, disk: disk, ref: options.Ref, remote: options.Remote}
+	s := &Store{root: root, disk: disk, ref: options.Ref, remote: options.Remote, keepPassing: options.KeepPassing, warn: options.Warn}
+	if s.warn == nil {
+		s.warn = func(error) {}
+	}
 	if s.ref == "" {
 		s.ref = defaultRef
 	}

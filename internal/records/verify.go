@@ -18,6 +18,7 @@ import (
 const (
 	InRepository = "repository"
 	InWorkTree   = "work tree"
+	OnRemote     = "remote"
 )
 
 // Report is what Verify found.
@@ -28,7 +29,18 @@ type Report struct {
 	// ViewFiles counts the files compared in the work tree.
 	ViewFiles int `json:"work_tree_files"`
 	// Signatures is set when they were demanded.
-	Signatures bool `json:"signatures_checked"`
+	Signatures bool       `json:"signatures_checked"`
+	Bulk       BulkReport `json:"bulk,omitzero"`
+}
+
+// BulkReport counts the parts of both chains' large evidence.
+type BulkReport struct {
+	Checked int `json:"checked"`
+	// Unchecked parts should be on the remote, and are not on this machine.
+	Unchecked      int   `json:"unchecked"`
+	UncheckedBytes int64 `json:"unchecked_bytes"`
+	Expired        int   `json:"expired"`
+	LeftBehind     int   `json:"left_behind"`
 }
 
 // ChainReport says how much of a chain was checked.
@@ -127,7 +139,11 @@ func (v *verifier) chain(c *Chain) error {
 		v.add(c.Name(), Problem{Path: ledgerDir, Fault: Unreadable, Detail: err.Error()})
 		return nil
 	}
-	if verified, err := v.atRef(v.verifiedRef()); err == nil && c.name == sharedChain && verified.head.Seq > snap.head.Seq {
+	var verified snapshot
+	if c.name == sharedChain {
+		verified, _ = v.atRef(v.verifiedRef()) // told with the repository's problems
+	}
+	if verified.head.Seq > snap.head.Seq {
 		v.add(c.Name(), Problem{Path: pagePath(verified.head.Seq), Entry: verified.head.Seq, Fault: Missing, Detail: "the remote had it"})
 	}
 	if snap.empty() {
@@ -139,6 +155,7 @@ func (v *verifier) chain(c *Chain) error {
 	}
 	v.add(c.Name(), found.problems...)
 	v.add(c.Name(), v.checkSignatures(snapshot{}, snap)...)
+	v.bulk(c.Name(), snap, partsOf(found.entries), verified.head.Seq)
 	report := ChainReport{Name: c.Name(), Head: snap.head.Hash, Entries: len(found.entries), Files: found.files}
 	for _, entry := range found.entries {
 		v.hashes = append(v.hashes, entry.Hash)
@@ -149,6 +166,27 @@ func (v *verifier) chain(c *Chain) error {
 	}
 	v.Chains = append(v.Chains, report)
 	return nil
+}
+
+// bulk checks the parts that are here. Those of the entries up to pushed may be on the remote alone.
+func (v *verifier) bulk(chain string, snap snapshot, parts []part, pushed int) {
+	for _, p := range parts {
+		switch {
+		case p.fate == Expired:
+			v.Bulk.Expired++
+		case p.fate == PrunedAway:
+		case v.holds(p):
+			v.Bulk.Checked++
+			v.add(chain, snap.checkPart(p)...)
+		case p.fate == LeftBehind:
+			v.Bulk.LeftBehind++
+		case p.listedBy.Seq <= pushed:
+			v.Bulk.Unchecked++
+			v.Bulk.UncheckedBytes += p.Bytes
+		default:
+			v.addOwn(p.ref(), Missing, fmt.Sprintf("the bulk of entry %d in the %s chain", p.Of, chain))
+		}
+	}
 }
 
 func isNewerFormat(err error) bool {

@@ -79,8 +79,9 @@ func TestVerifyNamesEachFileOnDiskWithAFlippedBit(t *testing.T) {
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
 	record(t, store.Private(), 1)
-	record(t, store.Shared(), 2, 3)
-	must(store.Shared().WriteView(View{Local: map[string][]byte{latestFile: []byte("pushed")}}))
+	record(t, store.Shared(), 2)
+	must(store.Shared().Append(heavy(3)))
+	must(store.Shared().WriteView(View{Local: map[string][]byte{latestFile: []byte("pushed"), snapshotFile: []byte("{}"), "ISSUE_DOCS/1.md": []byte("one")}}))
 	sound(t, store)
 	flipped := 0
 	check(t, fs.WalkDir(os.DirFS(store.root), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -104,8 +105,10 @@ func TestVerifyNamesEachFileOnDiskWithAFlippedBit(t *testing.T) {
 func TestVerifyNoticesEachPackOrRefThatIsGone(t *testing.T) {
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
-	record(t, store.Shared(), 1, 2, 3)
-	for _, file := range append(must(filepath.Glob(store.inRepository("objects/pack/*"))), store.inRepository(sharedRef)) {
+	record(t, store.Shared(), 1, 2)
+	recordHeavy(t, store, 3)
+	bulkRefs := must(filepath.Glob(store.inRepository(bulkPrefix + "*")))
+	for _, file := range slices.Concat(must(filepath.Glob(store.inRepository("objects/pack/*"))), bulkRefs, []string{store.inRepository(sharedRef)}) {
 		check(t, os.Rename(file, store.inWorkTree("away")))
 		if problems(t, store) == "" {
 			t.Errorf("%s was not missed", file)
@@ -229,11 +232,11 @@ func TestUnknownFieldsAreKeptAndANewerFormatIsRefused(t *testing.T) {
 	if sound(t, store); !strings.Contains(shown(store, ledgerView), later) {
 		t.Errorf("the ledger is %s", shown(store, ledgerView))
 	}
-	appendLine(t, store, 2, `"kind":{"new":"shape"}`)
+	appendLine(t, store, ledgerFormat+1, `"kind":{"new":"shape"}`)
 	_, appendErr := store.Shared().Append(run(3))
 	_, verifyErr := store.Verify(t.Context(), "")
 	for _, err := range []error{appendErr, verifyErr, store.Shared().Check()} {
-		if refused, ok := errors.AsType[*qa.InputError](err); !ok || !strings.Contains(refused.Cause, "format 2") {
+		if refused, ok := errors.AsType[*qa.InputError](err); !ok || !strings.Contains(refused.Cause, "format 3") {
 			t.Errorf("got %v", err)
 		}
 	}

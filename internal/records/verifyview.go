@@ -44,7 +44,7 @@ func (v *verifier) view() error {
 	}
 	unjudged := v.wantEvidence(state, wanted)
 	for _, name := range v.viewFiles() {
-		if wanted[name] == "" && !tracked.has(name) && !unjudged {
+		if wanted[name] == "" && !tracked.has(name) && !slices.ContainsFunc(unjudged, func(dir string) bool { return strings.HasPrefix(name, dir) }) {
 			v.add(InWorkTree, Problem{Path: name, Fault: Extra})
 		}
 	}
@@ -76,7 +76,7 @@ func (v *verifier) shownEntries(state *viewState, tracked trackedFiles) bool {
 	if err != nil {
 		return false // told with the chain's problems
 	}
-	if len(entries) < shown.Seq || entries[shown.Seq-1].Hash != shown.Hash {
+	if len(entries) < shown.Seq || (shown.Seq > 0 && entries[shown.Seq-1].Hash != shown.Hash) {
 		v.add(InWorkTree, Problem{Path: ledgerView, Entry: shown.Seq, Fault: Extra, Detail: "the " + string(state.Chain) + " chain lacks it"})
 		return false
 	}
@@ -126,16 +126,23 @@ func compareLedger(text []byte, entries []Entry) (problems []Problem) {
 	return problems
 }
 
-// wantEvidence adds the evidence that the view shows, and reports whether some could not be read from the records.
-func (v *verifier) wantEvidence(state *viewState, wanted map[string]string) (unjudged bool) {
+// wantEvidence adds the evidence that the view shows, and returns the folders that hold more than the records can say.
+func (v *verifier) wantEvidence(state *viewState, wanted map[string]string) (unjudged []string) {
+	reader := v.newViewReader()
 	for _, group := range groupCases(state.Cases) {
-		evidence, err := v.evidenceOf(group)
+		evidence, err := reader.evidenceOf(group)
 		if err != nil {
-			unjudged = true
+			unjudged = append(unjudged, evidenceView)
 			v.add(string(group.chain), Problem{Path: entryDir(group.seq), Fault: Unreadable, Detail: err.Error()})
 		}
 		for _, id := range group.ids {
-			for _, file := range evidence[id] {
+			files := evidence[id]
+			if !state.Cases[id].Bulk {
+				files = slices.DeleteFunc(files, isBulk)
+			} else if !slices.ContainsFunc(files, isBulk) { // it has expired since
+				unjudged = append(unjudged, evidenceView+"/"+string(id)+"/")
+			}
+			for _, file := range files {
 				if file.blob.IsZero() {
 					file.blob = git.BlobHash(file.data)
 				}

@@ -16,7 +16,8 @@ import (
 type View struct {
 	// Local files are shown in place of the carried ones, or beside them, for what is known
 	// only after the commit. Verify checks them against what was written. Each stays
-	// until it is given again, or the chain's own version of it changes.
+	// until it is given again, or the chain's own version of it changes. The issues' mirrors
+	// and their snapshot are given so too, with nil to delete one. They last while they are intact.
 	Local map[string][]byte
 	// Rebuild writes everything, and not just what is new in the chain.
 	Rebuild bool
@@ -28,7 +29,7 @@ type View struct {
 func (c *Chain) WriteView(view View) (warnings []string, err error) {
 	err = c.store.write(context.Background(), func() error {
 		w, err := c.newViewWriter(view)
-		if err != nil || w.snap.empty() {
+		if err != nil || (w.snap.empty() && len(view.Local) == 0 && len(w.state.Files) == 0) {
 			return err
 		}
 		if w.root, err = os.OpenRoot(c.store.root); err != nil {
@@ -44,17 +45,25 @@ func (c *Chain) WriteView(view View) (warnings []string, err error) {
 
 // RebuildView writes the whole view again, of the chain that it showed last.
 func (s *Store) RebuildView() (warnings []string, err error) {
-	chain := s.Shared()
-	head, err := chain.Head()
+	chain, err := s.Shown()
+	if err != nil {
+		return nil, err
+	}
+	return chain.WriteView(View{Rebuild: true})
+}
+
+// Shown is the chain that the view showed last, or else the one that has entries.
+func (s *Store) Shown() (*Chain, error) {
+	head, err := s.Shared().Head()
 	if err != nil {
 		return nil, err
 	}
 	if state, err := s.loadViewState(); head.IsZero() || (err == nil && state.Chain == privateChain) {
 		if head, err := s.Private().Head(); err == nil && !head.IsZero() {
-			chain = s.Private()
+			return s.Private(), nil
 		}
 	}
-	return chain.WriteView(View{Rebuild: true})
+	return s.Shared(), nil
 }
 
 type viewWriter struct {
@@ -121,7 +130,13 @@ func (w *viewWriter) write(local map[string][]byte) error {
 	if err := os.WriteFile(w.store.inRepository(viewFlag), nil, 0o644); err != nil {
 		return err
 	}
-	if err := cmp.Or(w.writeFiles(files), w.writeLedger(), w.writeEvidence(layers)); err != nil {
+	if err := w.writeFiles(files, local); err != nil {
+		return err
+	}
+	if w.snap.empty() && w.state.Chain == "" { // only a sync has run here
+		return w.store.saveViewState(w.state)
+	}
+	if err := cmp.Or(w.writeLedger(), w.writeEvidence(layers)); err != nil {
 		return err
 	}
 	for _, l := range layers {

@@ -78,16 +78,46 @@ func TestTheViewFollowsTheChainWrittenLast(t *testing.T) {
 		t.Helper()
 		must(chain.Append(Change{Kind: "sync", Files: files}))
 		must(chain.WriteView(View{Local: local}))
-		if got := shown(store, "ISSUE_DOCS/1.md") + " " + shown(store, latestFile) + " " + shown(store, ".qa/mine"); got != want {
+		if got := shown(store, ".qa/one") + " " + shown(store, latestFile) + " " + shown(store, ".qa/mine"); got != want {
 			t.Errorf("the view shows %q, want %q", got, want)
 		}
 		sound(t, store)
 	}
 	pushed := map[string][]byte{latestFile: []byte("pushed")}
-	write(store.Shared(), map[string][]byte{"ISSUE_DOCS/1.md": []byte("one"), latestFile: []byte("shared")}, pushed, "one pushed absent")
+	write(store.Shared(), map[string][]byte{".qa/one": []byte("one"), latestFile: []byte("shared")}, pushed, "one pushed absent")
 	write(store.Shared(), nil, nil, "one pushed absent")
 	write(store.Private(), map[string][]byte{latestFile: []byte("private"), ".qa/mine": []byte("mine")}, nil, "one private mine")
-	write(store.Shared(), map[string][]byte{"ISSUE_DOCS/1.md": nil}, nil, "absent shared absent")
+	write(store.Shared(), map[string][]byte{".qa/one": nil}, nil, "absent shared absent")
+}
+
+func TestCopiesOfTheTrackerAreInViewAndInNoChain(t *testing.T) {
+	t.Parallel()
+	const one, two = "ISSUE_DOCS/1.md", "ISSUE_DOCS/2.md"
+	store := unsynced(t, t.TempDir())
+	must(store.Shared().WriteView(View{Local: map[string][]byte{snapshotFile: []byte("both"), one: []byte("one"), two: []byte("two")}}))
+	sound(t, store)
+	record(t, store.Private(), 1)
+	record(t, store.Shared(), 2)
+	must(store.RebuildView())
+	sound(t, store)
+	if copies := store.Copies(); string(copies.Snapshot) != "both" || !copies.Has(one) || len(copies.Mirrors()) != 2 || must(store.Shared().HasMirrors()) {
+		t.Fatalf("the copies are %+v", copies)
+	}
+
+	put(t, store, one, "One")
+	put(t, store, snapshotFile, "Both")
+	names(t, store, "work tree: "+one+": changed")
+	if store.Copies().Snapshot != nil {
+		t.Error("a changed snapshot is handed out")
+	}
+	must(store.RebuildView())
+	if sound(t, store); store.Copies().Has(one) || shown(store, one)+" "+shown(store, two) != "absent two" {
+		t.Errorf("a rebuild leaves %v", shownEvidence(store))
+	}
+	must(store.Shared().WriteView(View{Local: map[string][]byte{two: nil}}))
+	if sound(t, store); shown(store, two) != "absent" {
+		t.Error("a deleted mirror stays")
+	}
 }
 
 func TestTheViewMendsItself(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"qabot/internal/atomicfile"
 	"qabot/internal/qa"
 )
 
@@ -37,8 +38,9 @@ func (w *viewWriter) writeEvidence(layers []layer) error {
 	if err != nil {
 		return err
 	}
+	reader := w.store.newViewReader()
 	for _, from := range groupCases(due) {
-		if err := w.writeCases(folder, from); err != nil {
+		if err := w.writeCases(folder, reader, from); err != nil {
 			return err
 		}
 	}
@@ -123,42 +125,77 @@ func groupCases(cases map[qa.CaseID]shownCase) []*caseGroup {
 	return groups
 }
 
-func (s *Store) evidenceOf(group *caseGroup) (map[qa.CaseID][]storedFile, error) {
-	snap, err := (&Chain{s, group.chain}).snapshot()
+// viewReader reads the evidence of many entries, and each chain's ledger once.
+type viewReader struct {
+	store *Store
+	parts map[chainName][]part
+}
+
+func (s *Store) newViewReader() viewReader { return viewReader{s, map[chainName][]part{}} }
+
+// evidenceOf returns an entry's evidence, as far as it is on this machine.
+func (r viewReader) evidenceOf(group *caseGroup) (caseFiles, error) {
+	snap, err := (&Chain{r.store, group.chain}).snapshot()
 	if err != nil {
 		return nil, err
 	}
-	return snap.evidence(group.seq)
+	if _, read := r.parts[group.chain]; !read {
+		if r.parts[group.chain], err = snap.parts(); err != nil {
+			return nil, err
+		}
+	}
+	cases, err := snap.evidence(group.seq)
+	for _, p := range r.parts[group.chain] {
+		if err == nil && p.Of == group.seq && !p.deleted() && r.store.holds(p) {
+			err = snap.addBulk(cases, p)
+		}
+	}
+	return cases, err
 }
 
-func (w *viewWriter) writeCases(folder *os.Root, group *caseGroup) error {
-	evidence, err := w.store.evidenceOf(group)
+func isBulk(file storedFile) bool { return file.bulk }
+
+func (w *viewWriter) writeCases(folder *os.Root, reader viewReader, group *caseGroup) error {
+	evidence, err := reader.evidenceOf(group)
 	if err != nil {
 		return damaged(err)
 	}
 	ids := slices.DeleteFunc(group.ids, func(id qa.CaseID) bool {
 		name := evidenceView + "/" + string(id)
-		return len(evidence[id]) == 0 || (w.tracked.has(name) && !w.mayWrite(name))
+		return w.tracked.has(name) && !w.mayWrite(name)
 	})
-	prints := make([][]uint64, len(ids))
+	shown := make([]shownCase, len(ids))
 	workers := min(runtime.GOMAXPROCS(0), viewWriters)
 	var writers errgroup.Group
 	for worker := range workers {
-		writers.Go(func() error {
-			for i := worker * len(ids) / workers; i < (worker+1)*len(ids)/workers; i++ {
-				prints[i] = fingerprint(evidence[ids[i]])
-				if err := w.writeCase(folder, ids[i], evidence[ids[i]], prints[i]); err != nil {
-					return err
-				}
+		writers.Go(func() (err error) {
+			for i := worker * len(ids) / workers; i < (worker+1)*len(ids)/workers && err == nil; i++ {
+				shown[i], err = w.showCase(folder, ids[i], evidence[ids[i]])
 			}
-			return nil
+			return err
 		})
 	}
 	err = writers.Wait()
 	for i, id := range ids {
-		w.state.Cases[id] = shownCase{group.chain, group.seq, prints[i]}
+		shown[i].Chain, shown[i].Seq = group.chain, group.seq
+		if w.state.Cases[id] = shown[i]; shown[i].Prints == nil {
+			delete(w.state.Cases, id)
+		}
 	}
 	return err
+}
+
+// showCase leaves out the bulk if there is no room for it. A case with no file to show has no folder, and no prints.
+func (w *viewWriter) showCase(folder *os.Root, id qa.CaseID, files []storedFile) (shownCase, error) {
+	if len(files) == 0 {
+		return shownCase{}, folder.RemoveAll(string(id))
+	}
+	shown := shownCase{Prints: fingerprint(files), Bulk: slices.ContainsFunc(files, isBulk)}
+	err := w.writeCase(folder, id, files, shown.Prints)
+	if shown.Bulk && atomicfile.DiskFull(err) && folder.RemoveAll(string(id)) == nil {
+		return w.showCase(folder, id, slices.DeleteFunc(files, isBulk))
+	}
+	return shown, err
 }
 
 // writeCase writes what differs from the case's last evidence; as a rule that is its log alone.

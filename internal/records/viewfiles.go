@@ -20,12 +20,17 @@ type wantedFile struct {
 
 func (w *viewWriter) wantedFiles(layers []layer, local map[string][]byte) (map[string]wantedFile, error) {
 	files := map[string]wantedFile{}
+	// This machine's own copies of the issues are newer than any that the records carry.
+	synced := local[snapshotFile] != nil || w.state.Files[snapshotFile].Over != ""
 	for _, l := range layers {
 		nodes, err := l.carriedFiles()
 		if err != nil {
 			return nil, damaged(err)
 		}
 		for name, node := range nodes {
+			if copied(name) && synced {
+				continue
+			}
 			files[name] = wantedFile{shownFile{Chain: l.name, Blob: node.Hash.String()}, storedFile{blob: node.Hash}}
 		}
 	}
@@ -33,13 +38,16 @@ func (w *viewWriter) wantedFiles(layers []layer, local map[string][]byte) (map[s
 		if !carried(name) {
 			return nil, fmt.Errorf("the view cannot hold a file named %q", name)
 		}
+		if data == nil && copied(name) {
+			continue
+		}
 		over := cmp.Or(files[name].Blob, "none")
 		files[name] = wantedFile{shownFile{Chain: w.name, Blob: git.BlobHash(data).String(), Over: over}, storedFile{data: data}}
 	}
 	return files, nil
 }
 
-func (w *viewWriter) writeFiles(files map[string]wantedFile) error {
+func (w *viewWriter) writeFiles(files map[string]wantedFile, local map[string][]byte) error {
 	if w.rebuild {
 		for _, name := range w.store.mirrors() {
 			if _, known := w.state.Files[name]; !known && !w.tracked.has(name) {
@@ -48,10 +56,9 @@ func (w *viewWriter) writeFiles(files map[string]wantedFile) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.state.Files)) {
-		shown := w.state.Files[name]
 		_, wanted := files[name]
-		underneath := w.name == privateChain && shown.Chain == sharedChain
-		if wanted || (!w.rebuild && (underneath || (shown.Over == "none" && w.intact(name, shown)))) {
+		_, deleted := local[name]
+		if wanted || (!deleted && w.stays(name)) {
 			continue
 		}
 		delete(w.state.Files, name)
@@ -67,6 +74,16 @@ func (w *viewWriter) writeFiles(files map[string]wantedFile) error {
 		}
 	}
 	return nil
+}
+
+// stays reports whether a file in view that is not to be written now should be left there.
+func (w *viewWriter) stays(name string) bool {
+	shown := w.state.Files[name]
+	if copied(name) {
+		return !w.rebuild || w.intact(name, shown)
+	}
+	underneath := w.name == privateChain && shown.Chain == sharedChain
+	return !w.rebuild && (underneath || (shown.Over == "none" && w.intact(name, shown)))
 }
 
 func (w *viewWriter) writeFile(name string, file wantedFile) error {

@@ -45,6 +45,8 @@ type shownCase struct {
 	// Prints has a checksum of all the names, then one for each file but the last.
 	// They only save writes; verify compares with the records.
 	Prints []uint64 `json:"p"`
+	// Bulk is set when the case's large files are shown too, as this machine had them.
+	Bulk bool `json:"b,omitempty"`
 }
 
 func newViewState() *viewState {

@@ -1,0 +1,178 @@
+package records
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"qabot/internal/qa"
+)
+
+const (
+	// The branch, which every clone fetches, takes this much of what one case and one run put out.
+	caseOnBranch, entryOnBranch = 32 << 10, 256 << 10
+	// A file of up to smallBinary bytes counts as text. A larger binary one will not compress, and is bulk.
+	smallBinary = 2 << 10
+	// A part takes cases until it has partSize bytes, so that one huge case costs the others nothing.
+	partSize = 8 << 20
+	// Names from firstOutput on are a case's output. Those before are copies of tracked files, which git stores once.
+	firstOutput = '4'
+)
+
+// placement says where an entry's evidence goes. Every file has its final name.
+type placement struct {
+	branch []CaseEvidence
+	parts  [][]CaseEvidence
+}
+
+func (c CaseEvidence) passed() bool { return c.Verdict == qa.Pass || c.Verdict == qa.Skipped }
+
+// place gives the room on the branch to failures before passes, and to logs before other files.
+func place(cases []CaseEvidence) (placed placement, err error) {
+	type sized struct {
+		CaseEvidence
+		bytes int64
+	}
+	room := int64(entryOnBranch)
+	for _, passed := range []bool{false, true} {
+		var bulk []sized
+		for _, c := range cases {
+			if c.passed() != passed {
+				continue
+			}
+			small, large := CaseEvidence{Case: c.Case, Verdict: c.Verdict}, sized{CaseEvidence: CaseEvidence{Case: c.Case, Verdict: c.Verdict}}
+			files, err := weigh(c)
+			if err != nil {
+				return placed, err
+			}
+			caseRoom := int64(caseOnBranch)
+			for _, file := range files {
+				switch {
+				case section(file.Name) < firstOutput:
+					small.Files = append(small.Files, file.Evidence)
+				case file.size <= min(room, caseRoom) && !file.binary:
+					small.Files, room, caseRoom = append(small.Files, file.Evidence), room-file.size, caseRoom-file.size
+				default:
+					large.Files, large.bytes = append(large.Files, file.Evidence), large.bytes+file.size
+				}
+			}
+			if placed.branch = append(placed.branch, small); len(large.Files) > 0 {
+				bulk = append(bulk, large)
+			}
+		}
+		slices.SortStableFunc(bulk, func(a, b sized) int { return cmp.Compare(a.bytes, b.bytes) })
+		var filled int64
+		for i, c := range bulk {
+			if filled += c.bytes; i == 0 || filled > partSize {
+				placed.parts, filled = append(placed.parts, nil), c.bytes
+			}
+			last := &placed.parts[len(placed.parts)-1]
+			*last = append(*last, c.CaseEvidence)
+		}
+	}
+	return placed, nil
+}
+
+type weighedFile struct {
+	qa.Evidence
+	size   int64
+	binary bool
+}
+
+// weigh returns a case's files under safe names: the last section first, and the smallest first within each.
+func weigh(c CaseEvidence) ([]weighedFile, error) {
+	files := make([]weighedFile, len(c.Files))
+	for i, name := range safeNames(c.Files) {
+		file := weighedFile{Evidence: c.Files[i], size: int64(len(c.Files[i].Data))}
+		if file.Name = name; file.Path != "" {
+			info, err := os.Stat(file.Path)
+			if err != nil {
+				return nil, unreadableEvidence(c.Case, err)
+			}
+			file.size = info.Size()
+		}
+		if file.size > smallBinary && file.size <= caseOnBranch {
+			data, err := contentOf(c.Case, file.Evidence)
+			if err != nil {
+				return nil, err
+			}
+			file.binary = isBinary(data)
+		}
+		files[i] = file
+	}
+	slices.SortStableFunc(files, func(a, b weighedFile) int {
+		return cmp.Or(cmp.Compare(section(b.Name), section(a.Name)), cmp.Compare(a.size, b.size))
+	})
+	return files, nil
+}
+
+func isBinary(data []byte) bool {
+	return len(data) > smallBinary && (bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data))
+}
+
+func contentOf(id qa.CaseID, file qa.Evidence) ([]byte, error) {
+	if file.Path == "" {
+		return file.Data, nil
+	}
+	data, err := os.ReadFile(file.Path)
+	if err != nil {
+		return nil, unreadableEvidence(id, err)
+	}
+	return data, nil
+}
+
+// unreadableEvidence hides the cause's type, by which it would pass for trouble with the records' own disk.
+func unreadableEvidence(id qa.CaseID, cause error) error {
+	return fmt.Errorf("evidence of %s: %s", id, cause.Error())
+}
+
+// layOut hands over the files of a folder of evidence: those that a person may want to open, and bundles of the rest.
+func layOut(cases []CaseEvidence, store func(name string, data []byte)) error {
+	var pieces []piece
+	for _, c := range cases {
+		for _, file := range c.Files {
+			data, err := contentOf(c.Case, file)
+			if err != nil {
+				return err
+			}
+			if c.passed() && len(data) <= maxBundled && !isBinary(data) {
+				pieces = append(pieces, piece{c.Case, file.Name, data})
+			} else {
+				store(plainDir+"/"+string(c.Case)+"/"+file.Name, data)
+			}
+		}
+	}
+	count := 0
+	bundle(pieces, func(text []byte) {
+		count++
+		store(fmt.Sprintf("%s/%d.txt", bundleDir, count), text)
+	})
+	return nil
+}
+
+// safeNames gives each file a name of its own, as no file that a case makes may stop a run.
+func safeNames(files []qa.Evidence) []string {
+	names := make([]string, len(files))
+	taken := make(map[string]bool, len(files)) // true for a file, false for a folder
+	for i, file := range files {
+		name := safePath(file.Name)
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if taken[dir] {
+				name = safePath(strings.ReplaceAll(name, "/", "_"))
+			}
+		}
+		for _, clash := taken[name]; clash; _, clash = taken[name] {
+			name = safePath(name + "_")
+		}
+		names[i], taken[name] = name, true
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			taken[dir] = false
+		}
+	}
+	return names
+}
