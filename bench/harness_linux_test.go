@@ -120,13 +120,15 @@ func (p *project) command(name string, args ...string) *exec.Cmd {
 
 func (p *project) git(args ...string) { measure(p.b, p.command("git", args...)) }
 
-func (p *project) qabot(args ...string) cost {
+func (p *project) binary() string {
 	binary := os.Getenv("QABOT_BENCH_BINARY")
 	if binary == "" {
 		p.b.Fatal("run scripts/bench, which builds the binary")
 	}
-	return measure(p.b, p.command(binary, args...))
+	return binary
 }
+
+func (p *project) qabot(args ...string) cost { return measure(p.b, p.command(p.binary(), args...)) }
 
 func (p *project) heartbeat() cost { return p.qabot("heartbeat", "--jobs", "2") }
 

@@ -60,11 +60,11 @@ func recordOutcome(ctx context.Context, p *project.Project, s *state.Session, do
 	return writeViewWith(s, done.summary(p, s), map[string][]byte{})
 }
 
-// recordSync commits the mirrors, if they have changed.
+// recordSync writes the mirrors, and commits what other machines must know, if that has changed.
 func recordSync(ctx context.Context, s *state.Session) error {
 	if s.Changed() {
 		err := s.Commit(ctx, func() (state.Entry, error) {
-			return state.Entry{Kind: state.KindSync, Message: "Mirror the issues"}, nil
+			return state.Entry{Kind: state.KindSync, Message: "Note the issues and the answered commands"}, nil
 		})
 		if err != nil {
 			return err

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"qabot/internal/command"
-	"qabot/internal/markdown"
 	"qabot/internal/qa"
 )
 
@@ -68,16 +67,12 @@ func mentions(texts []string) []string {
 	return slices.Compact(logins)
 }
 
-// remark is what a person said, on one line. Commands say nothing about the fault, so they are left out.
-func remark(body string, bot qa.User) string {
-	var said strings.Builder
+// saysSomething reports whether a comment has more than quotes and commands, which say nothing about the fault.
+func saysSomething(body string, bot qa.User) bool {
 	for line := range strings.Lines(ownWords(body)) {
-		if said.Len() > 4*maxRemark {
-			break
-		}
-		if len(command.Parse(line, bot.Login)) == 0 {
-			said.WriteString(line)
+		if strings.TrimSpace(line) != "" && len(command.Parse(line, bot.Login)) == 0 {
+			return true
 		}
 	}
-	return markdown.Line(said.String())
+	return false
 }

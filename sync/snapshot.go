@@ -12,7 +12,7 @@ import (
 	"qabot/internal/qa"
 )
 
-// SnapshotFile is where the caller stores the Snapshot.
+// SnapshotFile is where the caller stores the Snapshot, on its own machine.
 const SnapshotFile = ".qa/issue_state_snapshot.json"
 
 // Snapshot is what the last sync knew. The zero value asks for a first sync.
@@ -37,6 +37,9 @@ type Snapshot struct {
 
 	Versions map[qa.IssueNumber]version `json:"versions,omitempty"`
 	Cursors  cursors                    `json:"cursors,omitzero"`
+
+	// unseen are the issues that another machine filed, until a Sync has looked for them.
+	unseen []qa.IssueNumber
 }
 
 // version tells whether an issue has changed since it was mirrored.

@@ -1,7 +1,7 @@
 // Package issuesync mirrors a repository's issues, and keeps the snapshot that decisions read.
 //
 // It touches no disk: a sync takes the last snapshot and returns the next, with
-// the mirrors that changed, for the caller to store in one step. It only reads
+// the mirrors that changed, for the caller to keep on its machine. It only reads
 // from Gitea. A stale snapshot makes duplicates, so a sync that cannot account
 // for every open issue fails rather than return less.
 package issuesync
@@ -84,6 +84,7 @@ func newPass(repo *forge.Repo, last Snapshot, options Options) *pass {
 func Sync(ctx context.Context, repo *forge.Repo, last Snapshot, options Options) (Update, error) {
 	p := newPass(repo, last, options)
 	p.begin()
+	p.options.Known, p.next.unseen = union(options.Known, p.next.unseen), nil
 	if err := p.readIssues(ctx); err != nil {
 		return Update{}, err
 	}

@@ -138,7 +138,7 @@ func TestMirrorHoldsTheFacts(t *testing.T) {
 		"## Conclusion\n\nClosed at "+issue.ClosedAt.Format(time.RFC3339)+", and called a duplicate of issue 7. The last word was by `maintainer`")
 	equal(t, "thread", d.snapshot.Threads[number], qa.Thread{
 		Number: number, Title: "Login fails for ***", Author: d.Stranger.User, Labels: []string{"bug"},
-		Closed: true, Locked: true, ClosedAt: issue.ClosedAt, DuplicateOf: 7, Remark: qa.Remark{Login: "maintainer", Text: "Duplicate of #7"},
+		Closed: true, Locked: true, ClosedAt: issue.ClosedAt, DuplicateOf: 7, Commenter: "maintainer",
 	})
 	stored, err := d.snapshot.Marshal()
 	check(t, err)
@@ -211,7 +211,7 @@ func TestMarkersCountOnlyFromTheBotsUserID(t *testing.T) {
 	equal(t, "forged marker", d.snapshot.Threads[forged].Marker, qa.Marker{})
 	equal(t, "own marker", d.snapshot.Threads[own].Marker, failure)
 	equal(t, "notes", d.snapshot.Threads[own].Notes, []qa.Note{{Marker: note, Comment: posted}})
-	equal(t, "remark", d.snapshot.Threads[own].Remark, qa.Remark{Login: "stranger", Text: "forged"})
+	equal(t, "commenter", d.snapshot.Threads[own].Commenter, "stranger")
 
 	d.options.Me = d.Bot.User
 	d.sync()

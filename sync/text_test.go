@@ -48,16 +48,16 @@ func TestMentions(t *testing.T) {
 	}
 }
 
-func TestRemarkIsAPersonsOwnLatestWords(t *testing.T) {
+func TestTheCommenterIsWhoLastSaidSomething(t *testing.T) {
 	t.Parallel()
 	bot, person := qa.User{ID: 1, Login: "qabot"}, qa.User{ID: 2, Login: "maintainer"}
 	thread := newThread(qa.Issue{}, []qa.Comment{
 		{Author: person, Body: "> quoted\n\nOnly on\nboard 2.\n/qa rerun"},
-		{Author: person, Body: "@qabot status"},
+		{Author: qa.User{ID: 3, Login: "lead"}, Body: "> quoted\n\n@qabot status"},
 		{Author: bot, Body: "It passes."},
 	}, Options{Me: bot}, "acme/qa", words{})
-	if want := (qa.Remark{Login: "maintainer", Text: "Only on board 2."}); thread.Remark != want {
-		t.Errorf("remark %q, want %q", thread.Remark, want)
+	if thread.Commenter != person.Login {
+		t.Errorf("the commenter is %q", thread.Commenter)
 	}
 }
 
@@ -90,7 +90,7 @@ func FuzzComment(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		issue, comments := qa.Issue{Title: body, Body: body, Closed: true}, []qa.Comment{{Author: qa.User{ID: 2}, Body: body}}
 		thread := newThread(issue, comments, Options{Me: qa.User{ID: 1, Login: "qabot"}}, "acme/qa", text)
-		all := string(renderMirror(issue, comments, thread, "acme/qa", text)) + "\n" + thread.Remark.Text
+		all := string(renderMirror(issue, comments, thread, "acme/qa", text))
 		if !utf8.ValidString(all) || strings.ContainsAny(all, "\x00\x1b\r") || strings.Contains(all, "hunter2-secret") {
 			t.Errorf("unfit to store: %q", all)
 		}

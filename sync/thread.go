@@ -1,12 +1,6 @@
 package issuesync
 
-import (
-	"qabot/internal/markdown"
-	"qabot/internal/qa"
-)
-
-// maxRemark is about two lines on the status page.
-const maxRemark = 200
+import "qabot/internal/qa"
 
 // newThread keeps what decisions need of an issue. Markers are read before masking, which could spoil one.
 func newThread(issue qa.Issue, comments []qa.Comment, options Options, repo string, text words) qa.Thread {
@@ -22,8 +16,8 @@ func newThread(issue qa.Issue, comments []qa.Comment, options Options, repo stri
 			thread.DuplicateOf = original
 		}
 		if !options.isBot(comment.Author) {
-			if said := remark(text.block(comment.Body), options.Me); said != "" {
-				thread.Remark = qa.Remark{Login: comment.Author.Login, Text: markdown.Clip(said, maxRemark)}
+			if saysSomething(text.block(comment.Body), options.Me) {
+				thread.Commenter = comment.Author.Login
 			}
 		} else if marker := qa.FindMarker(comment.Body); marker != (qa.Marker{}) {
 			thread.Notes = append(thread.Notes, qa.Note{Marker: marker, Comment: comment.ID})

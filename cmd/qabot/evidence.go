@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
+	"qabot/internal/records"
 )
 
 // writtenEvidence is what "qabot evidence" prints.
@@ -24,6 +26,8 @@ type writtenEvidence struct {
 	Chain   string         `json:"chain"`
 	Entry   string         `json:"ledger_entry"`
 	Files   []evidenceFile `json:"files"`
+	// Lacking says why the case's large files are not among them.
+	Lacking records.Fate `json:"large_files,omitempty"`
 }
 
 type evidenceFile struct {
@@ -47,29 +51,42 @@ is looked for on Gitea.`,
 				return err
 			}
 			found, err := reader.Evidence(cmd.Context(), qa.RunID(run), qa.CaseID(args[0]))
-			if err != nil {
+			if err != nil && (!found.Partial || len(found.Files) == 0) {
 				return err
 			}
-			files, err := writeEvidence(a.path(out), found.Files)
-			if err != nil {
-				return &qa.InputError{File: out, Cause: err.Error() + "; give --out a new or empty folder"}
-			}
-			if a.json {
-				return a.printJSON(writtenEvidence{
-					qa.Format, found.Case, found.Entry.RunID, found.Entry.Time, found.Verdict, found.Chain, found.Entry.Hash, files})
-			}
-			a.printf("%s\n", markdown.Plain(fmt.Sprintf("%s: %s in run %s, at %s",
-				found.Case, found.Verdict, found.Entry.RunID, found.Entry.Time.Format(time.RFC3339))))
-			for _, file := range files {
-				a.printf("  %s\n", markdown.Plain(path.Join(out, file.Name)))
-			}
-			return nil
+			return cmp.Or(a.showEvidence(found, out, err == nil), err)
 		},
 	}
 	cmd.Flags().StringVar(&run, "run", "", "take the run with this `ID` (default: the case's latest)")
 	cmd.Flags().StringVar(&out, "out", "", "write into `DIR`")
 	_ = cmd.MarkFlagRequired("out")
 	return cmd
+}
+
+func (a *app) showEvidence(found records.Found, out string, sound bool) error {
+	files, err := writeEvidence(a.path(out), found.Files)
+	if err != nil {
+		return &qa.InputError{File: out, Cause: err.Error() + "; give --out a new or empty folder"}
+	}
+	written := writtenEvidence{qa.Format, found.Case, found.Entry.RunID, found.Entry.Time, found.Verdict, found.Chain, found.Entry.Hash, files, ""}
+	if found.Partial {
+		written.Lacking = found.Fate
+	}
+	switch {
+	case a.json && sound:
+		return a.printJSON(written)
+	case a.json: // the error is the one document
+		return nil
+	}
+	a.printf("%s\n", markdown.Plain(fmt.Sprintf("%s: %s in run %s, at %s",
+		found.Case, found.Verdict, found.Entry.RunID, found.Entry.Time.Format(time.RFC3339))))
+	for _, file := range files {
+		a.printf("  %s\n", markdown.Plain(path.Join(out, file.Name)))
+	}
+	if written.Lacking != "" {
+		a.printf("Its large files are not here: the ledger notes them as %s.\n", written.Lacking)
+	}
+	return nil
 }
 
 // writeEvidence refuses a folder that has files, as two runs' evidence must never mix.
@@ -85,7 +102,7 @@ func writeEvidence(dir string, evidence []qa.Evidence) ([]evidenceFile, error) {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	var files []evidenceFile
+	files := []evidenceFile{}
 	for _, file := range evidence {
 		if err := errors.Join(root.MkdirAll(path.Dir(file.Name), 0o755), root.WriteFile(file.Name, file.Data, 0o644)); err != nil {
 			return nil, err

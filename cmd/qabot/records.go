@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -38,8 +37,9 @@ func (a *app) recordsCommand() *cobra.Command {
 
 func (a *app) pruneCommand() *cobra.Command {
 	var age, run, id, reason string
+	var mirrors bool
 	cmd := &cobra.Command{
-		Use:   "prune {--older-than AGE | --run ID | --case CASE}... --reason TEXT",
+		Use:   "prune {--older-than AGE | --run ID | --case CASE | --mirrors}... --reason TEXT",
 		Short: "Remove old or leaked evidence",
 		Long: `Removes the evidence that meets all the given conditions, here and on
 Gitea, where it replaces the records' history. It cannot be undone. The ledger
@@ -47,7 +47,10 @@ and the verdicts stay and still verify, and a new entry gives the reason.
 
 --older-than alone spares each case's latest evidence. With --run or --case,
 qabot also forgets what it quoted from those cases. Issues, the wiki and other
-people's clones keep what they have, so change a secret that has leaked.`,
+people's clones keep what they have, so change a secret that has leaked.
+
+Every prune also removes the issues' mirrors that earlier releases recorded.
+--mirrors alone does only that.`,
 		Example: `  qabot records prune --older-than 180d --reason "half a year is enough"
   qabot records prune --case TC-007 --reason "its log held a password"`,
 		Args: cobra.NoArgs,
@@ -58,7 +61,7 @@ people's clones keep what they have, so change a secret that has leaked.`,
 					return &qa.InputError{File: "--" + name, Cause: "empty; give it a value, or leave it out"}
 				}
 			}
-			prune := records.Prune{Run: qa.RunID(run), Case: qa.CaseID(id), Time: time.Now()}
+			prune := records.Prune{Run: qa.RunID(run), Case: qa.CaseID(id), Mirrors: mirrors, Time: time.Now()}
 			if prune.Before, err = ago(prune.Time, age); err != nil {
 				return err
 			}
@@ -71,7 +74,8 @@ people's clones keep what they have, so change a secret that has leaked.`,
 	cmd.Flags().StringVar(&age, "older-than", "", "only runs older than `AGE`, such as 90d or 12h")
 	cmd.Flags().StringVar(&run, "run", "", "only the run with this `ID`")
 	cmd.Flags().StringVar(&id, "case", "", "only this `CASE`")
-	cmd.MarkFlagsOneRequired("older-than", "run", "case")
+	cmd.Flags().BoolVar(&mirrors, "mirrors", false, "take the issues' mirrors out of the history")
+	cmd.MarkFlagsOneRequired("older-than", "run", "case", "mirrors")
 	reasonFlag(cmd, &reason)
 	return cmd
 }
@@ -99,10 +103,7 @@ func ago(now time.Time, age string) (time.Time, error) {
 	if age == "" {
 		return time.Time{}, nil
 	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(age, "d"), 10, 16); err == nil && strings.HasSuffix(age, "d") {
-		return now.UTC().AddDate(0, 0, -int(days)), nil
-	}
-	if duration, err := time.ParseDuration(age); err == nil && duration >= 0 {
+	if duration, ok := workspace.ParseAge(age); ok {
 		return now.UTC().Add(-duration), nil
 	}
 	return time.Time{}, &qa.InputError{File: "--older-than", Cause: fmt.Sprintf("%q is not an age; write it like 90d or 12h", age)}
@@ -124,6 +125,7 @@ func (a *app) withRecords(online bool, change func(*records.Store) error) error 
 		return err
 	}
 	defer store.Close()
+	store.OnWarning(func(warning error) { _ = a.warnOfView([]string{warning.Error()}, nil) })
 	unlock, err := records.Lock(a.dir)
 	if err != nil {
 		return err
@@ -140,7 +142,7 @@ func (a *app) prune(ctx context.Context, store *records.Store, prune records.Pru
 	if err != nil {
 		return err
 	}
-	prune.Forget = state.ForgetOutput(config)
+	prune.Forget, prune.Upgrade = state.ForgetOutput(config), state.ForgetIssues(config)
 	pruned, err := store.Prune(ctx, prune)
 	if err != nil {
 		return err
@@ -165,10 +167,16 @@ func (a *app) prune(ctx context.Context, store *records.Store, prune records.Pru
 			Format int `json:"format"`
 			records.Pruned
 		}{qa.Format, pruned})
+	case pruned.Cases == 0 && pruned.Mirrors:
+	case pruned.Cases == 0 && prune.Before.IsZero():
+		a.printf("The records hold no mirrors. Nothing was pruned.\n")
 	case pruned.Cases == 0:
 		a.printf("Nothing is that old, but each case's latest evidence. Nothing was pruned.\n")
 	default:
 		a.printf("Pruned evidence: runs %d, cases %d.\n", pruned.Runs, pruned.Cases)
+	}
+	if pruned.Mirrors {
+		a.printf("The issues' mirrors are out of the history.\n")
 	}
 	if pruned.Pushed {
 		a.printf("Gitea has the new history. It serves the old commits, to those who know their hashes,\nuntil its administrator collects the repository's garbage.\n")
@@ -227,8 +235,9 @@ func (a *app) rebuildCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rebuild",
 		Short: "Write the work tree's view of the records again",
-		Long: `Writes .qa/evidence, .qa/ledger.jsonl, the issues' mirrors and the
-status page again from the records. It changes no record and no tracked file.`,
+		Long: `Writes .qa/evidence, .qa/ledger.jsonl and the status page again from the
+records. It deletes the issues' mirrors that were changed, and the next sync
+writes those again. It changes no record and no tracked file.`,
 		Example: "  qabot records rebuild",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

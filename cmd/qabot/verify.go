@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qabot/heartbeat/query"
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/internal/records"
+	"qabot/templates"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -22,7 +24,8 @@ func (a *app) verifyCommand() *cobra.Command {
 hashes. It names each file or entry that is changed, missing, extra or out of
 order, and then exits 1. With QABOT_TRUSTED_KEYS set it demands signatures too.
 
-It works offline. Only a clone that has no records yet fetches them first.`,
+A clone that has no records yet fetches them first, and large evidence is
+fetched from Gitea. Offline, it says what it could not check.`,
 		Example: "  qabot verify\n  qabot verify --expect-head 9f2c41d07be3",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +55,7 @@ func (a *app) verify(ctx context.Context, expectHead string) error {
 		err = a.printJSON(struct {
 			Format int  `json:"format"`
 			OK     bool `json:"ok"`
-			records.Report
+			query.Verification
 		}{qa.Format, len(report.Problems) == 0, report})
 	} else {
 		a.printVerified(report)
@@ -63,15 +66,21 @@ func (a *app) verify(ctx context.Context, expectHead string) error {
 	return err
 }
 
-func (a *app) printVerified(report records.Report) {
+func (a *app) printVerified(report query.Verification) {
 	for _, problem := range report.Problems {
 		a.printf("%s: %s\n", problem.Where, markdown.Plain(problem.String()))
 	}
 	if len(report.Problems) > 0 {
 		a.printf("\nThe records do not verify. ")
-		if slices.ContainsFunc(report.Problems, func(p records.Problem) bool { return p.Where != records.InWorkTree }) {
+		anyIn := func(places ...string) bool {
+			return slices.ContainsFunc(report.Problems, func(p records.Problem) bool { return slices.Contains(places, p.Where) })
+		}
+		switch {
+		case anyIn("shared", "private", records.InRepository) || len(report.Chains) == 0:
 			a.printf("If Gitea has a good copy, move .qa away and qabot fetches it again.\nOtherwise \"qabot records reset\" starts a new ledger.\n")
-		} else {
+		case anyIn(records.OnRemote):
+			a.printf("Gitea lacks some large evidence. A heartbeat on a machine that has it puts it back.\n")
+		default:
 			a.printf("Only the work tree differs: \"qabot records rebuild\" writes it again.\n")
 		}
 		return
@@ -86,9 +95,21 @@ func (a *app) printVerified(report records.Report) {
 		}
 	}
 	a.printf("work tree: files %d\n", report.ViewFiles)
+	bulk, subject := report.Bulk, "Everything"
+	if bulk != (records.BulkReport{}) {
+		a.printf("large evidence: parts checked %d, expired %d, left behind %d\n", bulk.Checked, bulk.Expired, bulk.LeftBehind)
+	}
+	if report.Unreached != "" {
+		subject = "Everything else"
+		a.printf("Not checked: whether Gitea has the large evidence. %s\n", markdown.Plain(report.Unreached))
+	}
+	if bulk.Unchecked > 0 {
+		subject = "Everything else"
+		a.printf("Not checked: %s of large evidence (%s), which only Gitea has.\n", count(bulk.Unchecked, "part"), templates.Size(bulk.UncheckedBytes))
+	}
 	if report.Signatures {
-		a.printf("Everything verifies, under a trusted key's signature.\n")
+		a.printf("%s verifies, under a trusted key's signature.\n", subject)
 	} else {
-		a.printf("Everything verifies.\n")
+		a.printf("%s verifies.\n", subject)
 	}
 }

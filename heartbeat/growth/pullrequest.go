@@ -14,6 +14,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/retro"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
 // update makes the branch and its pull request what the open proposals and the
@@ -31,6 +32,15 @@ func (b *proposalBranch) update(ctx context.Context) (err error) {
 		}
 	}
 	changes := retro.ChangeSet{Proposals: b.growth.In(history.Proposed), Shared: shared, Patch: !b.hasPulls()}
+	if !changes.Patch && b.project.Gitea.Code.HasActions && b.remote.pull.Number == 0 && len(changes.Proposals) > 0 {
+		workflow, err := b.source.UnskippableWorkflow(ctx, built)
+		if err != nil {
+			return err
+		}
+		if changes.Patch = workflow != ""; changes.Patch {
+			b.project.Notices.Add(templates.Warning("proposal_starts_ci", templates.Values{"File": workflow}))
+		}
+	}
 	if err := b.writePatch(ctx, changes, built); err != nil || changes.Patch {
 		return err
 	}

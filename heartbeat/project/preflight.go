@@ -21,6 +21,7 @@ func (p *Project) Preflight(ctx context.Context) error {
 	if p.Online() {
 		if p.Notices.Add(p.Connect(ctx)); p.Gitea != nil {
 			p.checkAccess(ctx)
+			p.CheckReaders(ctx)
 		}
 	}
 	if p.DialWorkers != nil {
@@ -32,7 +33,9 @@ func (p *Project) Preflight(ctx context.Context) error {
 // PreflightSync is Preflight for mirroring the issues, which needs no right to write and no worker.
 func (p *Project) PreflightSync(ctx context.Context) error {
 	busy := p.takeWorkspace()
-	p.Notices.Add(p.Connect(ctx))
+	if p.Notices.Add(p.Connect(ctx)); p.Gitea != nil {
+		p.CheckReaders(ctx)
+	}
 	return p.gate(busy)
 }
 

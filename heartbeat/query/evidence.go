@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"qabot/heartbeat/state"
 	"qabot/internal/qa"
 	"qabot/internal/records"
+	"qabot/internal/workspace"
 	"qabot/templates"
 )
 
 // Evidence finds a case's files in a run; with no run, in its latest. What is not here is looked for on Gitea.
+// If the large files cannot be had, it returns the others: with an error, unless the ledger says why.
 func (r Reader) Evidence(ctx context.Context, run qa.RunID, id qa.CaseID) (records.Found, error) {
 	store, config, err := r.openLocal()
 	if err != nil {
@@ -25,7 +27,14 @@ func (r Reader) Evidence(ctx context.Context, run qa.RunID, id qa.CaseID) (recor
 		}
 		found, err = store.Evidence(run, id)
 	}
-	switch {
+	if err == nil && found.Partial && r.Settings.Online() {
+		found, err = r.complete(ctx, config, found)
+	}
+	switch values := (templates.Values{"Case": found.Case, "Run": found.Entry.RunID}); {
+	case err == nil && found.Partial && found.Fate == "" && r.Settings.Online():
+		err = templates.Finding("bulk_lost", values)
+	case err == nil && found.Partial && found.Fate == "":
+		err = templates.Finding("bulk_not_here", values)
 	case errors.Is(err, records.ErrPruned):
 		err = &qa.InputError{Cause: fmt.Sprintf("the evidence of %s in run %q was pruned; .qa/ledger.jsonl says why", found.Case, found.Entry.RunID)}
 	case errors.Is(err, records.ErrNoEvidence) && run != "":
@@ -36,25 +45,21 @@ func (r Reader) Evidence(ctx context.Context, run qa.RunID, id qa.CaseID) (recor
 	return found, err
 }
 
-// Verify checks the records and their view against the ledger. Only a clone that has no records fetches them first.
-func (r Reader) Verify(ctx context.Context, expectHead string) (records.Report, error) {
-	store, config, err := r.openLocal()
+func (r Reader) complete(ctx context.Context, config workspace.Config, found records.Found) (records.Found, error) {
+	store, err := state.OpenStore(r.Settings, config)
 	if err != nil {
-		return records.Report{}, err
+		return found, err
 	}
 	defer store.Close()
-	report, err := store.Verify(ctx, expectHead)
-	unreadable := slices.ContainsFunc(report.Problems, func(p records.Problem) bool { return p.Fault == records.Unreadable })
-	if err == nil && len(report.Chains) == 0 && !unreadable {
-		if err = r.update(ctx, config); errors.Is(err, records.ErrRewritten) {
-			report.Problems = append(report.Problems, records.Problem{Where: "remote", Path: "ledger", Fault: records.Untrusted, Detail: err.Error()})
-			return report, nil
-		} else if err == nil {
-			report, err = store.Verify(ctx, expectHead)
-		}
+	if found, err = store.Complete(ctx, found); err != nil || !found.Partial || found.Fate != "" {
+		return found, err
 	}
-	if err == nil && len(report.Chains) == 0 && len(report.Problems) == 0 {
-		err = templates.Finding("no_records", nil)
+	// It may have expired, or been pruned, in entries that this machine has not seen.
+	if err := r.update(ctx, config); err != nil {
+		return found, err
 	}
-	return report, err
+	if found, err = store.Evidence(found.Entry.RunID, found.Case); err != nil {
+		return found, err
+	}
+	return store.Complete(ctx, found)
 }

@@ -14,7 +14,7 @@ import (
 
 // The kinds of entry besides records.KindRun and records.KindOutcome.
 const (
-	KindSync    records.Kind = "sync"    // only the mirrors changed
+	KindSync    records.Kind = "sync"    // only what machines share of the issues changed
 	KindCommand records.Kind = "command" // in place of a run, when commands changed the memory and nothing ran
 	KindAbort   records.Kind = "abort"   // what had finished when a run was stopped
 )
@@ -187,9 +187,20 @@ func (s *Session) yieldToNewerCommit(ctx context.Context) error {
 	return err
 }
 
-// WriteView brings the work tree up to the records. local holds files that are shown and not recorded.
+// WriteView brings the work tree up to the records and the issues. local holds files that are shown and not recorded.
 func (s *Session) WriteView(local map[string][]byte) error {
-	warnings, err := s.chain.WriteView(records.View{Local: local})
-	s.project.Notices.NoteLines(warnings...)
+	files, err := s.issues.files()
+	chain := s.chain
+	if err == nil && local == nil && s.base != s.chain { // only a sync, which leaves the private chain out of date
+		chain, err = s.store.Shown()
+	}
+	if err != nil {
+		return err
+	}
+	maps.Copy(files, local)
+	warnings, err := chain.WriteView(records.View{Local: files})
+	if s.project.Notices.NoteLines(warnings...); err == nil {
+		s.issues.stored, s.issues.unwritten = s.store.Copies(), nil
+	}
 	return err
 }

@@ -1,13 +1,11 @@
 package state
 
 import (
-	"cmp"
 	"maps"
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
 	"qabot/internal/records"
-	"qabot/internal/workspace"
 	issuesync "qabot/sync"
 )
 
@@ -20,12 +18,11 @@ type Draft struct {
 	chain  *records.Chain // to append to
 	base   *records.Chain // that the memory was read from
 
-	memory   *history.Memory
-	lastRun  qa.RunID // in the memory before any edit
-	snapshot issuesync.Snapshot
+	memory  *history.Memory
+	lastRun qa.RunID // in the memory before any edit
+	issues  issues
 
 	edits     []func(*history.Memory)
-	synced    bool // the snapshot differs from the stored one
 	files     map[string][]byte
 	anomalies []qa.Anomaly
 }
@@ -43,7 +40,7 @@ func (d *Draft) readPrivate() error { return d.read(false) }
 // read loads a chain, and applies the edits that are not yet stored there.
 func (d *Draft) read(shared bool) error {
 	d.shared, d.chain, d.base = shared, d.store.Shared(), d.store.Shared()
-	d.files, d.synced = map[string][]byte{}, false
+	d.files = map[string][]byte{}
 	head, err := d.chain.Head()
 	if err != nil {
 		return err
@@ -65,11 +62,11 @@ func (d *Draft) read(shared bool) error {
 	for _, edit := range d.edits {
 		edit(d.memory)
 	}
-	data, err := readFile(d.base, issuesync.SnapshotFile)
-	if err == nil {
-		d.snapshot, err = issuesync.ParseSnapshot(data)
+	dropped, err := dropMirrors(d.chain)
+	if maps.Copy(d.files, dropped); err != nil {
+		return err
 	}
-	return err
+	return d.issues.read(d.store)
 }
 
 // usePrivateChain goes on from the last private run. If the shared chain has moved since, it starts again from that.
@@ -86,15 +83,7 @@ func (d *Draft) usePrivateChain(sharedHead records.Entry) error {
 		d.base = d.chain
 		return nil
 	}
-	stale, err := d.chain.List(workspace.IssueDocsDir)
-	for _, path := range stale {
-		d.files[path] = nil
-	}
-	for _, path := range []string{issuesync.SnapshotFile, anomaliesFile} {
-		var readErr error
-		d.files[path], readErr = readFile(d.base, path)
-		err = cmp.Or(err, readErr)
-	}
+	d.files[anomaliesFile], err = readFile(d.base, anomaliesFile)
 	return err
 }
 
@@ -113,7 +102,7 @@ func (d *Draft) Shared() bool { return d.shared }
 func (d *Draft) Memory() *history.Memory { return d.memory }
 
 // Snapshot is the issues as the last sync saw them.
-func (d *Draft) Snapshot() issuesync.Snapshot { return d.snapshot }
+func (d *Draft) Snapshot() issuesync.Snapshot { return d.issues.snapshot }
 
 // Edit changes the memory. The function may run again on another memory, so it must hold no pointer into this one.
 func (d *Draft) Edit(change func(*history.Memory)) {
@@ -132,10 +121,12 @@ func (d *Draft) EditFault(fault *history.Fault, change func(*history.Fault)) {
 }
 
 // Dismiss marks a comment as one that needs no reply.
-func (d *Draft) Dismiss(id qa.CommentID) { d.snapshot, d.synced = d.snapshot.Dismiss(id), true }
+func (d *Draft) Dismiss(id qa.CommentID) {
+	d.issues.take(issuesync.Update{Snapshot: d.issues.snapshot.Dismiss(id), Changed: true})
+}
 
-// Changed reports whether the memory or the snapshot has changes that no entry holds yet.
-func (d *Draft) Changed() bool { return d.synced || len(d.edits) > 0 }
+// Changed reports whether the draft has changes that need an entry.
+func (d *Draft) Changed() bool { return len(d.edits) > 0 || (d.shared && d.issues.unshared()) }
 
 // Evidence is the files of a case's latest run on the shared chain.
 func (d *Draft) Evidence(id qa.CaseID) ([]qa.Evidence, error) {
@@ -151,8 +142,8 @@ func (d *Draft) unsavedFiles() (files map[string][]byte, err error) {
 			return nil, err
 		}
 	}
-	if d.synced {
-		if files[issuesync.SnapshotFile], err = d.snapshot.Marshal(); err != nil {
+	if d.shared && d.issues.unshared() {
+		if files[issuesync.SharedFile], err = d.issues.snapshot.Shared().Marshal(); err != nil {
 			return nil, err
 		}
 	}
@@ -164,5 +155,8 @@ func (d *Draft) unsavedFiles() (files map[string][]byte, err error) {
 
 // markSaved forgets the changes that the last entry holds, once no race can undo it.
 func (d *Draft) markSaved() {
-	d.files, d.edits, d.anomalies, d.synced, d.base = map[string][]byte{}, nil, nil, false, d.chain
+	d.files, d.edits, d.anomalies, d.base = map[string][]byte{}, nil, nil, d.chain
+	if d.shared && d.issues.unshared() {
+		d.issues.recorded = d.issues.snapshot.Shared()
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/records"
 	"qabot/internal/workspace"
+	issuesync "qabot/sync"
 	"qabot/wiki"
 )
 
@@ -47,6 +48,7 @@ func forgetInMemory(data []byte, cases []qa.CaseID) ([]byte, error) {
 		return nil, err
 	}
 	memory.ForgetOutput(cases)
+	forgetRemarks(memory)
 	return memory.Encode()
 }
 
@@ -63,6 +65,11 @@ func forgetAnomalies(data []byte, cases []qa.CaseID) ([]byte, error) {
 
 // HandOver frees the memory from its publisher in a reset. One that cannot be read stays behind.
 func HandOver(files map[string][]byte) error {
+	if snapshot, err := issuesync.ParseSnapshot(files[issuesync.SnapshotFile]); err == nil && !snapshot.FirstSync.IsZero() { // of format 1
+		if files[issuesync.SharedFile], err = snapshot.Shared().Marshal(); err != nil {
+			return err
+		}
+	}
 	if files[history.File] == nil {
 		return nil
 	}
@@ -72,6 +79,7 @@ func HandOver(files map[string][]byte) error {
 	}
 	if delete(files, history.File); err == nil {
 		memory.HandOver()
+		forgetRemarks(memory)
 		if files[history.File], err = memory.Encode(); err != nil {
 			return err
 		}

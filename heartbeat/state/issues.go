@@ -7,8 +7,67 @@ import (
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
+	"qabot/internal/records"
 	issuesync "qabot/sync"
 )
+
+// issues is this machine's copy of the tracker. The records hold only its shared part.
+type issues struct {
+	snapshot issuesync.Snapshot
+	recorded issuesync.Shared
+	// synced is set once the snapshot has been checked against Gitea. Until then it has nothing to add to the records.
+	synced bool
+
+	stored records.Copies
+	// unwritten has the mirrors that differ from the stored ones, and is nil while the snapshot does not.
+	unwritten map[string][]byte
+}
+
+// read brings the snapshot in line with the shared chain. What it has learned meanwhile stays.
+func (i *issues) read(store *records.Store) (err error) {
+	if i.recorded, err = readSharedIssues(store.Shared()); err != nil {
+		return err
+	}
+	if i.stored = store.Copies(); i.unwritten == nil {
+		if i.snapshot, err = issuesync.ParseSnapshot(i.stored.Read(issuesync.SnapshotFile)); err != nil {
+			return err
+		}
+	}
+	i.snapshot, i.synced = i.snapshot.Adopt(i.recorded), false
+	return nil
+}
+
+func (i *issues) unshared() bool { return i.synced && !i.snapshot.Shared().Equal(i.recorded) }
+
+func (i *issues) take(update issuesync.Update) {
+	if i.snapshot = update.Snapshot; i.unwritten == nil && (update.Changed || update.Full) {
+		i.unwritten = map[string][]byte{}
+	}
+	if update.Full { // a snapshot that was lost cannot say which mirrors to delete
+		mirrored := make(map[string]bool, len(i.snapshot.Threads))
+		for number := range i.snapshot.Threads {
+			mirrored[issuesync.MirrorPath(number)] = true
+		}
+		for _, name := range slices.DeleteFunc(i.stored.Mirrors(), func(name string) bool { return mirrored[name] }) {
+			i.unwritten[name] = nil
+		}
+	}
+	maps.Copy(i.unwritten, update.Mirrors)
+}
+
+func (i *issues) lacks(mirror string) bool {
+	return i.unwritten[mirror] == nil && !i.stored.Has(mirror)
+}
+
+// files is what the view must write.
+func (i *issues) files() (files map[string][]byte, err error) {
+	files = map[string][]byte{}
+	if i.unwritten != nil {
+		maps.Copy(files, i.unwritten)
+		files[issuesync.SnapshotFile], err = i.snapshot.Marshal()
+	}
+	return files, err
+}
 
 // Sync mirrors the issues. It comes before every decision, since a stale snapshot makes duplicates.
 func (s *Session) Sync(ctx context.Context) error {
@@ -19,11 +78,16 @@ func (s *Session) Sync(ctx context.Context) error {
 	if tracker := g.Tracker.ID; s.memory.Tracker != tracker {
 		s.Edit(func(m *history.Memory) { m.MoveTo(tracker) })
 	}
-	update, err := issuesync.Sync(ctx, g.Tracker.Repo, s.snapshot, s.syncOptions())
+	last := s.issues.snapshot
+	if !s.issues.synced {
+		last = last.Lacking(s.issues.lacks)
+	}
+	update, err := issuesync.Sync(ctx, g.Tracker.Repo, last, s.syncOptions())
 	if err != nil {
 		return err
 	}
-	s.takeUpdate(update)
+	s.issues.take(update)
+	s.issues.synced = true
 	return s.Reread(ctx, s.reread...)
 }
 
@@ -32,9 +96,9 @@ func (s *Session) Reread(ctx context.Context, numbers ...qa.IssueNumber) error {
 	if len(numbers) == 0 {
 		return nil
 	}
-	update, err := issuesync.Refresh(ctx, s.project.Gitea.Tracker.Repo, s.snapshot, s.syncOptions(), numbers...)
+	update, err := issuesync.Refresh(ctx, s.project.Gitea.Tracker.Repo, s.issues.snapshot, s.syncOptions(), numbers...)
 	if err == nil {
-		s.takeUpdate(update)
+		s.issues.take(update)
 	}
 	return err
 }
@@ -52,23 +116,13 @@ func (s *Session) syncOptions() issuesync.Options {
 	}
 }
 
-func (d *Draft) takeUpdate(update issuesync.Update) {
-	d.snapshot, d.synced = update.Snapshot, d.synced || update.Changed || update.Full
-	maps.Copy(d.files, update.Mirrors)
-}
-
 // Mirror is an issue's whole text, or nothing if that cannot be read.
 func (d *Draft) Mirror(number qa.IssueNumber) []byte {
-	mirror, unsaved := d.files[issuesync.MirrorPath(number)]
-	if !unsaved {
-		mirror, _ = readFile(d.base, issuesync.MirrorPath(number))
+	if mirror, changed := d.issues.unwritten[issuesync.MirrorPath(number)]; changed {
+		return mirror
 	}
-	return mirror
+	return d.issues.stored.Read(issuesync.MirrorPath(number))
 }
 
-// ChangedMirrors lists the mirrors that the next entry writes or deletes.
-func (d *Draft) ChangedMirrors() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.files)), func(path string) bool {
-		return path == issuesync.SnapshotFile || path == anomaliesFile
-	})
-}
+// ChangedMirrors lists the mirrors that WriteView writes or deletes.
+func (d *Draft) ChangedMirrors() []string { return slices.Sorted(maps.Keys(d.issues.unwritten)) }

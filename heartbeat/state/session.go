@@ -115,6 +115,7 @@ func open(ctx context.Context, p *project.Project, run Run) (*Session, error) {
 		return nil, unopened{err}
 	}
 	p.OnClose(store.Close)
+	store.OnWarning(p.Notices.Add)
 	if advice := store.SigningAdvice(); advice != nil {
 		p.Notices.Add(advice)
 	}
@@ -146,6 +147,14 @@ func asGate(p *project.Project, err error) error {
 	}
 	p.Notices.Add(err)
 	return project.ErrBlocked
+}
+
+// Weigh returns the size of the shared records, and whether their history still has the issues' mirrors.
+func (s *Session) Weigh() (size records.Size, mirrors bool, err error) {
+	if size, err = s.store.Size(); err == nil {
+		mirrors, err = s.store.Shared().HasMirrors()
+	}
+	return size, mirrors, err
 }
 
 // Mode is what the run may do now. A failed push or a lost race can take Publishing away.

@@ -106,6 +106,9 @@ func (r lockedRecords) withSession(ctx context.Context, use func(*Session) error
 		if err := p.Connect(ctx); err != nil {
 			return err
 		}
+		if p.CheckReaders(ctx); p.Notices.Blocked() {
+			return p.Notices.Explain(project.ErrBlocked)
+		}
 		mode = Publishing
 	}
 	s, err := open(ctx, p, NewRun(p.Now()))

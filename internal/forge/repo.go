@@ -75,6 +75,35 @@ type Info struct {
 	HasIssues, HasWiki, HasPulls bool
 	CanPush, Admin               bool
 	OpenIssues                   int
+	HasActions                   bool
+	Readers                      Readers
+}
+
+// Readers is who may read a repository. A higher value is more people.
+type Readers int
+
+// The readers.
+const (
+	Invited      Readers = iota // a private repository's collaborators and teams
+	Organisation                // the members of its private owner
+	SignedIn
+	Everyone
+)
+
+func (r Readers) String() string {
+	return [...]string{"invited", "organisation", "signed_in", "everyone"}[r]
+}
+
+func readersOf(repo *gitea.Repository) Readers {
+	switch {
+	case repo.Private:
+		return Invited
+	case repo.Internal:
+		return Organisation
+	case repo.Owner != nil && repo.Owner.Visibility == gitea.VisibleTypeLimited:
+		return SignedIn
+	}
+	return Everyone
 }
 
 // Info reads the repository. After a rename it fails with an *Error that has MovedTo.
@@ -87,7 +116,7 @@ func (r *Repo) Info(ctx context.Context) (Info, error) {
 	}
 	return Info{
 		ID: repo.ID, DefaultBranch: repo.DefaultBranch, ObjectFormat: repo.ObjectFormatName,
-		Empty: repo.Empty, Archived: repo.Archived, OpenIssues: repo.OpenIssues,
+		Empty: repo.Empty, Archived: repo.Archived, OpenIssues: repo.OpenIssues, HasActions: repo.HasActions, Readers: readersOf(repo),
 		HasIssues: repo.HasIssues && repo.ExternalTracker == nil,
 		HasWiki:   repo.HasWiki && repo.ExternalWiki == nil,
 		HasPulls:  repo.HasPullRequests,

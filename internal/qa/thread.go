@@ -18,20 +18,15 @@ type Thread struct {
 	Notes []Note `json:"notes,omitempty"`
 	// DuplicateOf is the issue that the latest "duplicate of #N" comment names.
 	DuplicateOf IssueNumber `json:"duplicate_of,omitempty"`
-	// Remark is the start of the latest comment by a person, masked.
-	Remark Remark `json:"remark,omitzero"`
+	// Commenter is the person who last said something there. The words are in the mirror alone,
+	// as whatever quoted them would outlive their deletion.
+	Commenter string `json:"commenter,omitempty"`
 }
 
 // Note is a marked comment of the bot's.
 type Note struct {
 	Marker
 	Comment CommentID `json:"comment"`
-}
-
-// Remark is something that a person said on an issue.
-type Remark struct {
-	Login string `json:"login"`
-	Text  string `json:"text"`
 }
 
 // HasNote reports whether the bot has posted a comment with this marker.

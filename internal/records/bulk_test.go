@@ -69,7 +69,7 @@ func images(s *Store, runs int) string {
 
 func collectWarnings(s *Store) *string {
 	var warnings string
-	s.warn = func(err error) { warnings += err.Error() + "\n" }
+	s.OnWarning(func(err error) { warnings += err.Error() + "\n" })
 	return &warnings
 }
 

@@ -8,12 +8,10 @@ import (
 	"qabot/internal/git"
 )
 
-// Copies is the view's copy of the issue tracker.
+// Copies is the view's copy of the issue tracker: the mirrors and the snapshot.
 type Copies struct {
-	// Snapshot is nil if it is absent, or not as it was written.
-	Snapshot []byte
-	store    *Store
-	files    map[string]shownFile
+	store *Store
+	files map[string]shownFile
 }
 
 // Copies reads what the last sync on this machine left in view.
@@ -22,14 +20,19 @@ func (s *Store) Copies() Copies {
 	if err != nil {
 		return Copies{store: s}
 	}
-	copies := Copies{store: s, files: state.Files}
-	if !copies.Has(snapshotFile) {
-		return copies
+	return Copies{s, state.Files}
+}
+
+// Read returns a file, or nil if it is absent or not as it was written.
+func (c Copies) Read(name string) []byte {
+	if !c.Has(name) {
+		return nil
 	}
-	if data, err := os.ReadFile(s.inWorkTree(snapshotFile)); err == nil && git.BlobHash(data).String() == state.Files[snapshotFile].Blob {
-		copies.Snapshot = data
+	data, err := os.ReadFile(c.store.inWorkTree(name))
+	if err != nil || git.BlobHash(data).String() != c.files[name].Blob {
+		return nil
 	}
-	return copies
+	return data
 }
 
 // Has reports whether a file is there, and of the size that it was written with.

@@ -60,7 +60,7 @@ func (s *Store) Prune(ctx context.Context, prune Prune) (pruned Pruned, err erro
 		}
 		plans, cases, err := s.planPrunes(prune)
 		pruned.Mirrors = slices.ContainsFunc(plans, func(plan prunePlan) bool { return plan.mirrors })
-		if err != nil || (len(cases) == 0 && !pruned.Mirrors) {
+		if err != nil || (len(cases) == 0 && (prune.leak() || !pruned.Mirrors)) {
 			return err
 		}
 		pruned.Cases, pruned.Left = len(cases), s.retired()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,7 @@ func (s *Store) Reset(ctx context.Context, reason string, now time.Time, amend .
 				return err
 			}
 		}
+		maps.DeleteFunc(old.files, func(name string, _ []byte) bool { return copied(name) })
 		restart = Restart{Kept: len(old.files), Pushed: s.remote.URL != ""}
 		return fresh.write(ctx, func() error {
 			restart.Head, err = fresh.begin(ctx, old, reason, now)

@@ -49,8 +49,6 @@ type Options struct {
 	Dir string
 	// KeepPassing is how long the bulk of cases that passed is kept; 0 is for ever.
 	KeepPassing time.Duration
-	// Warn, if set, is told of bulk that is left behind.
-	Warn func(error)
 }
 
 // Store is a workspace's records.
@@ -72,10 +70,7 @@ type Store struct {
 func Open(root string, options Options) (*Store, error) { return open(root, options, git.OS{}) }
 
 func open(root string, options Options, disk git.Disk) (*Store, error) {
-	s := &Store{root: root, disk: disk, ref: options.Ref, remote: options.Remote, keepPassing: options.KeepPassing, warn: options.Warn}
-	if s.warn == nil {
-		s.warn = func(error) {}
-	}
+	s := &Store{root: root, disk: disk, ref: options.Ref, remote: options.Remote, keepPassing: options.KeepPassing, warn: func(error) {}}
 	if s.ref == "" {
 		s.ref = defaultRef
 	}
@@ -101,6 +96,9 @@ func open(root string, options Options, disk git.Disk) (*Store, error) {
 	}
 	return s, s.finishReset()
 }
+
+// OnWarning has warn told of trouble with the bulk, which stops nothing.
+func (s *Store) OnWarning(warn func(error)) { s.warn = warn }
 
 // Close lets go of open files.
 func (s *Store) Close() { s.db.Close() }

@@ -29,7 +29,7 @@ type View struct {
 func (c *Chain) WriteView(view View) (warnings []string, err error) {
 	err = c.store.write(context.Background(), func() error {
 		w, err := c.newViewWriter(view)
-		if err != nil || (w.snap.empty() && len(view.Local) == 0 && len(w.state.Files) == 0) {
+		if err != nil || (w.snap.empty() && view.Local[snapshotFile] == nil && len(w.state.Files) == 0) {
 			return err
 		}
 		if w.root, err = os.OpenRoot(c.store.root); err != nil {

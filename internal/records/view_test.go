@@ -100,14 +100,14 @@ func TestCopiesOfTheTrackerAreInViewAndInNoChain(t *testing.T) {
 	record(t, store.Shared(), 2)
 	must(store.RebuildView())
 	sound(t, store)
-	if copies := store.Copies(); string(copies.Snapshot) != "both" || !copies.Has(one) || len(copies.Mirrors()) != 2 || must(store.Shared().HasMirrors()) {
+	if copies := store.Copies(); string(copies.Read(snapshotFile)) != "both" || !copies.Has(one) || len(copies.Mirrors()) != 2 || must(store.Shared().HasMirrors()) {
 		t.Fatalf("the copies are %+v", copies)
 	}
 
 	put(t, store, one, "One")
 	put(t, store, snapshotFile, "Both")
 	names(t, store, "work tree: "+one+": changed")
-	if store.Copies().Snapshot != nil {
+	if store.Copies().Read(snapshotFile) != nil {
 		t.Error("a changed snapshot is handed out")
 	}
 	must(store.RebuildView())

@@ -68,7 +68,8 @@ func Settle(growth *history.Growth, reviews []Review, tip Tree) {
 
 const trailer = "Qabot-Proposal: "
 
-// CommitMessage describes a proposal in git. It quotes nothing, since a commit's words can close issues and skip builds.
+// CommitMessage describes a proposal in git. It quotes nothing, since a commit's words can close issues.
+// It skips CI, which would run the unreviewed code with the repository's secrets.
 func CommitMessage(p *history.Proposal) string {
 	subject := fmt.Sprintf("Add the case %s", p.Case)
 	switch {
@@ -80,7 +81,7 @@ func CommitMessage(p *history.Proposal) string {
 	if p.Issue != 0 {
 		subject += fmt.Sprintf(" from issue %d", p.Issue)
 	}
-	return markdown.CommitText(subject+"\n\n"+trailer+string(p.Key)) + "\n"
+	return markdown.CommitText(subject+"\n\n"+qa.SkipCI+"\n\n"+trailer+string(p.Key)) + "\n"
 }
 
 // Commits reports whether a commit message is this proposal's.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -35,12 +36,25 @@ type Config struct {
 	Maintainers []string
 	Records     RecordsConfig
 	Remediation bool
+	// Disclose is what may reach a repository with more readers than its own.
+	Disclose []Material
 }
+
+// Material is a kind of thing that qabot quotes in another repository.
+type Material string
+
+// The materials.
+const (
+	Code   Material = "code" // and what its tests print
+	Issues Material = "issues"
+)
 
 // RecordsConfig says where the records are pushed.
 type RecordsConfig struct {
 	Ref  string // in full, from "refs/"
 	Repo string // empty means the code's own repository
+	// KeepPassing is how long the large evidence of cases that passed is kept; 0 is for ever.
+	KeepPassing time.Duration
 }
 
 // Tracker is where the issues and the wiki of repo live.
@@ -96,10 +110,12 @@ func parseConfig(data []byte) (Config, error) {
 		"status_page":  func(e entry) { c.StatusPage = d.pageTitle(e) },
 		"maintainers":  func(e entry) { c.Maintainers = d.logins(e) },
 		"remediation":  func(e entry) { c.Remediation = d.boolean(e) },
+		"disclose":     func(e entry) { c.Disclose = d.materials(e) },
 		"records": func(e entry) {
 			d.read(e, fields{
-				"ref":  func(e entry) { c.Records.Ref = d.ref(e) },
-				"repo": func(e entry) { c.Records.Repo = d.repo(e) },
+				"ref":          func(e entry) { c.Records.Ref = d.ref(e) },
+				"repo":         func(e entry) { c.Records.Repo = d.repo(e) },
+				"keep_passing": func(e entry) { c.Records.KeepPassing = d.age(e) },
 			})
 		},
 	})
@@ -132,6 +148,37 @@ func (d *document) logins(e entry) []string {
 		logins[i] = strings.TrimPrefix(login, "@")
 	}
 	return logins
+}
+
+func (d *document) materials(e entry) (materials []Material) {
+	for _, word := range d.list(e, func(word string) string {
+		if material := Material(strings.ToLower(word)); material != Code && material != Issues {
+			return "is unknown; write code, issues, or [code, issues]"
+		}
+		return ""
+	}) {
+		materials = append(materials, Material(strings.ToLower(word)))
+	}
+	return materials
+}
+
+func (d *document) age(e entry) time.Duration {
+	word := d.word(e)
+	age, ok := ParseAge(strings.ReplaceAll(word, " ", ""))
+	if !ok || age == 0 {
+		d.addf(e.line, "%s is %s; write an age above zero, like 90d or 12h, or leave it out to keep everything", e.key, quote(word))
+	}
+	return age
+}
+
+// ParseAge reads a length of time that may be in days, such as 90d or 12h.
+func ParseAge(text string) (time.Duration, bool) {
+	if digits, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseUint(digits, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err == nil
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age >= 0
 }
 
 func (d *document) ref(e entry) string {

@@ -15,7 +15,8 @@ budget: 1h
 language: zh_tw
 status_page: 測試狀態
 maintainers: ["@maintainer", 007]
-records: {ref: refs/qabot/records, repo: acme/records}
+records: {ref: refs/qabot/records, repo: acme/records, keep_passing: 30d}
+disclose: Code
 remediation: true
 `
 
@@ -33,7 +34,8 @@ func TestConfig(t *testing.T) {
 		fullConfig: {
 			Repo: "acme/qa", TrackerRepo: "acme/firmware", Schedule: "CRON_TZ=Asia/Taipei 0 8 * * 1-5", Window: 2 * time.Hour,
 			Budget: time.Hour, Language: "zh-TW", StatusPage: "測試狀態", Maintainers: []string{"maintainer", "007"},
-			Records: RecordsConfig{Ref: "refs/qabot/records", Repo: "acme/records"}, Remediation: true,
+			Records: RecordsConfig{Ref: "refs/qabot/records", Repo: "acme/records", KeepPassing: 720 * time.Hour}, Remediation: true,
+			Disclose: []Material{Code},
 		},
 	} {
 		for saving, save := range savings {
@@ -52,6 +54,9 @@ func TestConfigRefusals(t *testing.T) {
 		"records: {branch: x}":               "unknown key",
 		"repo: https://g.example/a/b":        "OWNER/NAME",
 		"repo: a/..":                         "OWNER/NAME",
+		"records: {keep_passing: 30}":        "like 90d",
+		"records: {keep_passing: 0d}":        "above zero",
+		"disclose: true":                     "code, issues",
 		"language: fr":                       "one of en, zh-TW",
 		"maintainers: a, b":                  "not one Gitea login",
 		"status_page: ../x":                  "cannot name both",

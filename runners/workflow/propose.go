@@ -12,6 +12,7 @@ import (
 	"qabot/internal/markdown"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
 const (
@@ -76,8 +77,11 @@ func (r *Run) propose(ctx context.Context, result *Result, outcome Outcome) erro
 	}
 	title := markdown.Title(r.Mask(cmp.Or(outcome.Title, outcome.Summary)))
 	head := "qabot/" + string(j.ID)
-	if err := r.push(ctx, head, title, result.Changes); err != nil {
+	if held, err := r.push(ctx, head, title, result.Changes); err != nil {
 		return err
+	} else if held != "" {
+		result.Warnings = append(result.Warnings, templates.Warning("proposal_starts_ci", templates.Values{"File": held}).Error())
+		return nil
 	}
 	body, err := r.report(*result, outcome.Details)
 	if err != nil {
@@ -90,10 +94,15 @@ func (r *Run) propose(ctx context.Context, result *Result, outcome Outcome) erro
 	return err
 }
 
-func (r *Run) push(ctx context.Context, branch, title string, changes Files) error {
+// push sends the changes to a branch, unless a CI workflow would run them unreviewed. Then it returns that workflow's file.
+func (r *Run) push(ctx context.Context, branch, title string, changes Files) (heldBy string, err error) {
+	info, err := r.options.Gitea.Repo.Info(ctx)
+	if err != nil {
+		return "", forge.Explain(err)
+	}
 	repo, err := r.checkout.Repo(r.options.Gitea.Source)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer repo.Close()
 	files, runBits := map[string][]byte{}, map[string]bool{}
@@ -108,16 +117,19 @@ func (r *Run) push(ctx context.Context, branch, title string, changes Files) err
 	commit, err := repo.Commit(ctx, source.NewCommit{
 		Base: r.journal.Commit, Files: files, RunBits: runBits,
 		Author: source.Person{Name: "qabot", Email: "qabot@localhost"}, Time: r.journal.Started,
-		Message: markdown.CommitText(fmt.Sprintf("%s\n\nWritten by an agent in qabot's %s workflow, and checked by its gates.\n", title, r.journal.Workflow)),
+		Message: markdown.CommitText(fmt.Sprintf("%s\n\nWritten by an agent in qabot's %s workflow, and checked by its gates.\n\n%s\n", title, r.journal.Workflow, qa.SkipCI)),
 	})
-	if err != nil {
-		return err
+	if err == nil && info.HasActions {
+		heldBy, err = repo.UnskippableWorkflow(ctx, commit)
+	}
+	if err != nil || heldBy != "" {
+		return heldBy, err
 	}
 	err = repo.Push(ctx, source.Push{Branch: branch, To: commit, Base: r.journal.Commit})
 	if errors.Is(err, source.ErrLostRace) {
-		return nil // the branch is this run's alone: it was pushed before, and a person may have added to it
+		return "", nil // the branch is this run's alone: it was pushed before, and a person may have added to it
 	}
-	return err
+	return "", err
 }
 
 // Excerpt cuts a report to about so many bytes. It cuts at a blank line outside
