@@ -100,12 +100,13 @@ func TestAWritersPullRequestIsCheckedByTheDefaultBranchsRules(t *testing.T) {
 	})
 	pull := s.OpenPull("topic", "While the server is down", "")
 	s.start()
-	status := s.awaitCheck(head, "New failures")
-	equal(t, "the description", status.Description, "New failures: 1 new, 1 known, 1 flaky, 0 passed, 2 left out")
-	contains(t, s.report(pull), "| TC-1 | known |", "| TC-2 | new |", "| TC-3 | flaky |", "this branch: TC-5.", "true`: TC-4.")
+	// No heartbeat has seen the merge base, so it is run.
+	status := s.awaitCheck(head, "2 of 5")
+	equal(t, "the description", status.Description, "2 of 5 cases did not run. New failures: 1 new, 1 newly flaky, 1 known, 0 passed")
+	contains(t, s.report(pull), "| TC-1 | known |", "| TC-2 | new |", "| TC-3 | newly flaky |", "this branch: TC-5.", "true`: TC-4.")
 
 	head = branch.Publish("Mend it", giteatest.Files{"product/TC-2.sh": "echo fine"})
-	equal(t, "the state with a known failure", s.awaitCheck(head, "No new").State, forge.Success)
+	equal(t, "the state with a known failure", s.awaitCheck(head, "2 of 5 cases did not run. No new").State, forge.Success)
 }
 
 func TestAWritersForkIsTrustedUntilSomeoneElsePushesToIt(t *testing.T) {

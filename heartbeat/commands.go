@@ -8,6 +8,7 @@ import (
 	"qabot/heartbeat/project"
 	"qabot/heartbeat/pulls"
 	"qabot/heartbeat/state"
+	"qabot/internal/budget"
 	"qabot/internal/history"
 	"qabot/internal/process"
 )
@@ -68,11 +69,16 @@ func reply(ctx context.Context, p *project.Project, s *state.Session, replies []
 
 // finishDeferred is the last step. It runs the workflows and pull requests that commands asked for, and answers each.
 func finishDeferred(ctx context.Context, p *project.Project, s *state.Session, replies []commands.Reply, scripts []growth.ScriptResult, jobs int) error {
+	spare := budget.New(p.Workspace.Config.Budget)
 	for _, reply := range replies {
 		if !reply.IsDeferred() || !s.Publishing() {
 			continue
 		}
-		worker := commands.Worker{Inbox: commands.NewInbox(p), Pulls: pulls.NewChecker(p, s, jobs), Records: s.WorkflowRecords()}
+		checker, err := pulls.NewChecker(p, s, jobs, spare)
+		if err != nil {
+			return err
+		}
+		worker := commands.Worker{Inbox: commands.NewInbox(p), Pulls: checker, Records: s.WorkflowRecords()}
 		if err := worker.Finish(ctx, reply, commandOutcome(p, s, scripts)); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package heartbeat
 
 import (
 	"cmp"
+	"slices"
 
 	"qabot/heartbeat/growth"
 	"qabot/heartbeat/project"
@@ -68,6 +69,12 @@ func (o *outcome) describeCases(p *project.Project, memory *history.Memory) []Ca
 		results[o.results[i].Case] = &o.results[i]
 	}
 	faults, cases := memory.ActiveFaults(), make([]CaseSummary, len(p.Workspace.Cases))
+	dropped := map[qa.CaseID][]qa.TestID{}
+	for _, symptom := range memory.Unproven() {
+		if !slices.Contains(dropped[symptom.Case], symptom.Test) {
+			dropped[symptom.Case] = append(dropped[symptom.Case], symptom.Test)
+		}
+	}
 	for i, row := range p.Workspace.Cases {
 		c := &cases[i]
 		c.ID, c.Verdict = row.ID, qa.NotRun
@@ -75,6 +82,8 @@ func (o *outcome) describeCases(p *project.Project, memory *history.Memory) []Ca
 			c.describeResult(*result, memory, o.remembered)
 			if result.Verdict == qa.Blocked {
 				c.describeOutage(memory.Outages[p.RunnerOf(row.ID)])
+			} else if result.Verdict.Executed() {
+				c.Dropped = dropped[row.ID]
 			}
 		}
 		if standing := faults[row.ID]; len(standing) > 0 {

@@ -18,7 +18,9 @@ const statusContext = "qabot/heartbeat"
 func postStatus(ctx context.Context, p *project.Project, summary Summary) {
 	err := p.Gitea.Code.EnsureStatus(ctx, p.Tree.Head, forge.Status{
 		Context: statusContext, State: commitState(summary), URL: summary.PageURL,
-		Description: p.Text.Say("status.heartbeat", templates.Values{"Counts": summary.Tally().WorstFirst(), "Head": summary.LedgerHead}),
+		Description: p.Text.Say("status.with_dropped", templates.Values{
+			"Dropped": summary.dropped(), "Counts": summary.Tally().WorstFirst(), "Head": summary.LedgerHead,
+		}),
 	})
 	if err != nil {
 		p.Notices.Note("status_not_posted", templates.Values{"Err": err})

@@ -57,6 +57,8 @@ type CaseSummary struct {
 	FirstBadCommit qa.Commit        `json:"first_bad_commit,omitempty"`
 	Decision       history.Decision `json:"decision,omitempty"`
 	Quarantined    bool             `json:"quarantined,omitempty"`
+	// Dropped are its tests that failed, and have since been removed or skipped with nobody's consent.
+	Dropped []qa.TestID `json:"dropped,omitempty"`
 	// Summary says what went wrong; a pass has none.
 	Summary string `json:"summary,omitempty"`
 }
@@ -80,8 +82,17 @@ func (s Summary) Failed(onlyNew bool) bool {
 // Stopped reports whether a gate stopped the heartbeat.
 func (s Summary) Stopped() bool { return s.State == qa.RunBlocked || s.State == qa.RunAborted }
 
-// Incomplete reports whether a case was blocked, nothing ran, or the run was not published as it was meant to be.
-func (s Summary) Incomplete() bool { return s.has(qa.Blocked) || s.ExecutedCount == 0 || s.Unpublished }
+// Incomplete reports whether a case was blocked, a failing test was dropped, nothing ran, or the run was not published as it was meant to be.
+func (s Summary) Incomplete() bool {
+	return s.has(qa.Blocked) || s.dropped() > 0 || s.ExecutedCount == 0 || s.Unpublished
+}
+
+func (s Summary) dropped() (tests int) {
+	for _, c := range s.Cases {
+		tests += len(c.Dropped)
+	}
+	return tests
+}
 
 func (s Summary) has(verdict qa.Verdict) bool {
 	return slices.ContainsFunc(s.Cases, func(c CaseSummary) bool { return c.Verdict == verdict && !c.Quarantined })

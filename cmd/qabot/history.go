@@ -1,28 +1,35 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"qabot/heartbeat/query"
 	"qabot/internal/markdown"
+	"qabot/internal/qa"
 	"qabot/templates"
 )
 
 func (a *app) historyCommand() *cobra.Command {
-	return &cobra.Command{
+	var test string
+	cmd := &cobra.Command{
 		Use:   "history [CASE]",
-		Short: "List past runs, or one case's verdict in each",
+		Short: "List past runs, or a case's or a test's verdict in each",
 		Long: `Lists the runs in the records, the latest first. With a case, it lists that
-case's verdict in each run, and the tests within it that failed lately.
+case's verdict in each run, and the tests within it that failed lately. With
+--test, it lists that test's verdict in each run since it first appeared.
 "qabot evidence CASE --run ID" writes out the evidence of any of them.`,
-		Example: "  qabot history\n  qabot history TC-001",
+		Example: "  qabot history\n  qabot history TC-001\n  qabot history TC-001 --test test_total",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			reader, err := a.reader()
 			if err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("test") {
+				return a.showTestHistory(cmd.Context(), reader, strings.Join(args, ""), test)
 			}
 			past, err := reader.History(cmd.Context(), strings.Join(args, ""))
 			if err != nil {
@@ -36,6 +43,32 @@ case's verdict in each run, and the tests within it that failed lately.
 			return nil
 		},
 	}
+	cmd.Flags().StringVar(&test, "test", "", "show the case's test with this `NAME`, or SUITE::NAME")
+	return cmd
+}
+
+func (a *app) showTestHistory(ctx context.Context, reader query.Reader, id, name string) error {
+	if id == "" {
+		return &qa.InputError{File: "--test", Cause: "name the test's case too, as in: qabot history TC-001 --test NAME"}
+	}
+	past, err := reader.TestHistory(ctx, id, name)
+	if err != nil {
+		return err
+	}
+	a.printNotes(past.Notes)
+	if a.json {
+		return a.printJSON(past)
+	}
+	rows := [][]string{{"RUN", "TIME", "COMMIT", "RESULT"}}
+	for _, run := range past.Runs {
+		result := string(run.Verdict)
+		if run.Local {
+			result += " (local)"
+		}
+		rows = append(rows, []string{string(run.RunID), run.Time.Format(templates.TimeLayout), revisionName(run.Commit, run.Dirty), result})
+	}
+	a.printColumns(rows)
+	return nil
 }
 
 func (a *app) printHistory(past query.History) {

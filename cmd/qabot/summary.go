@@ -54,6 +54,9 @@ func (a *app) printTroubles(summary heartbeat.Summary) {
 func troubledCases(summary heartbeat.Summary) []string {
 	var lines []string
 	for _, c := range summary.Cases {
+		for _, test := range c.Dropped {
+			lines = append(lines, fmt.Sprintf("%s not seen fixed: %s failed, and was then removed or skipped", c.ID, test))
+		}
 		if c.Verdict == qa.Pass || c.Verdict == qa.NotRun || c.Verdict == qa.Skipped {
 			continue
 		}
@@ -128,7 +131,9 @@ func writeVerb(action filing.Kind) verb {
 		return verb{"ask in a new issue", "Asked in"}
 	case filing.AskAgain:
 		return verb{"ask again in", "Asked again in"}
-	case filing.Failing:
+	case filing.Dropped:
+		return verb{"report the dropped test on", "Reported the dropped test on"}
+	case filing.Failing, filing.Steady:
 		return verb{"report the failure on", "Reported the failure on"}
 	case filing.Reopen:
 		return verb{"reopen", "Reopened"}

@@ -8,6 +8,7 @@ import (
 
 	"qabot/heartbeat/project"
 	"qabot/heartbeat/state"
+	"qabot/internal/budget"
 	"qabot/internal/forge"
 	"qabot/internal/history"
 	"qabot/internal/markdown"
@@ -15,6 +16,7 @@ import (
 	"qabot/internal/pullcheck"
 	"qabot/internal/qa"
 	"qabot/internal/scope"
+	"qabot/internal/testlog"
 )
 
 // statusContext names a pull request's commit status, which branch protection may require.
@@ -38,17 +40,21 @@ type Checker struct {
 	Repo    Repo
 	Me      qa.User
 	Memory  *history.Memory
+	Tests   *testlog.Log
+	// Budget is for all runs but the head's own.
+	Budget *budget.Budget
 	// Cases are those of a whole check.
 	Cases []qa.Case
 	Jobs  int
 }
 
 // NewChecker is the checker of a project that talks to Gitea.
-func NewChecker(p *project.Project, s *state.Session, jobs int) Checker {
+func NewChecker(p *project.Project, s *state.Session, jobs int, spare *budget.Budget) (Checker, error) {
+	tests, err := s.TestLog()
 	return Checker{
-		Project: p, Repo: p.Gitea.Code.Repo, Me: p.Gitea.Me, Memory: s.Memory(), Jobs: jobs,
+		Project: p, Repo: p.Gitea.Code.Repo, Me: p.Gitea.Me, Memory: s.Memory(), Tests: tests, Budget: spare, Jobs: jobs,
 		Cases: scope.Due(p.Workspace.Cases, s.Memory(), s.Snapshot().Threads, p.Workspace.Config.Window),
-	}
+	}, err
 }
 
 // Request asks for the check that a pull request gets with no command.
@@ -72,7 +78,11 @@ func Check(ctx context.Context, settings project.Settings, request Request) erro
 	if err != nil {
 		return p.Notices.Explain(err)
 	}
-	return NewChecker(p, s, 0).Check(ctx, request)
+	checker, err := NewChecker(p, s, 0, budget.New(p.Workspace.Config.Budget))
+	if err != nil {
+		return err
+	}
+	return checker.Check(ctx, request)
 }
 
 // Check runs a pull request if its author and its latest pusher may push, and
@@ -135,7 +145,7 @@ func (c Checker) checkWhole(ctx context.Context, pull forge.Pull) (report pullch
 	if err := c.mark(ctx, pull, forge.Pending, text.Say("pull.running", nil), ""); err != nil {
 		return report, err
 	}
-	if report, err = c.run(ctx, pull, c.Cases); err != nil {
+	if report, err = c.run(ctx, pull, nil); err != nil {
 		// Still pending, so that it is tried again. After an interruption this fails too.
 		_ = c.mark(ctx, pull, forge.Pending, text.Say("status.stopped", text.Error(err)), "")
 		return report, err
@@ -152,7 +162,7 @@ func (c Checker) checkWhole(ctx context.Context, pull forge.Pull) (report pullch
 // commitState is green only if something ran, every case in scope gave a verdict, and no failure is new.
 func commitState(report pullcheck.Report) forge.State {
 	switch {
-	case report.Count(pullcheck.New) > 0:
+	case report.Failed():
 		return forge.Failure
 	case report.Incomplete():
 		return forge.Errored

@@ -4,87 +4,164 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
+	"maps"
 	"slices"
 
+	"qabot/internal/budget"
 	"qabot/internal/forge"
 	"qabot/internal/pullcheck"
 	"qabot/internal/qa"
-	"qabot/internal/workspace"
 	"qabot/runners"
 	"qabot/runners/checkout"
 )
 
-// run runs cases of the default branch's inventory, by its registry, in a fresh checkout of the head.
-func (c Checker) run(ctx context.Context, pull forge.Pull, cases []qa.Case) (report pullcheck.Report, err error) {
-	p := c.Project
-	cases, leftOut, err := c.scope(ctx, pull, cases)
+// run runs cases of the default branch's inventory, by its registry, on the head, and compares them with the merge base.
+// With no named cases it runs all that are due.
+func (c Checker) run(ctx context.Context, pull forge.Pull, named []qa.Case) (report pullcheck.Report, err error) {
+	base, err := c.mergeBase(ctx, pull)
 	if err != nil {
 		return report, err
 	}
-	env, err := c.checkOut(ctx, pull.HeadCommit)
+	cases, leftOut, err := c.scope(ctx, base, pull.HeadCommit, named)
 	if err != nil {
 		return report, err
 	}
-	defer func() { _ = env.Close() }()
-	results, err := runners.Run(ctx, env, runners.Batch{
-		Cases: cases, Registry: p.Workspace.Registry, Commit: pull.HeadCommit, Jobs: c.Jobs, Remote: p.Workers,
-	})
-	return pullcheck.Compare(pull.HeadCommit, results, leftOut, c.Memory), err
+	edited, scripts, err := c.editedScripts(ctx, base, pull.HeadCommit, cases)
+	if err != nil {
+		return report, err
+	}
+	facts := pullcheck.Facts{Head: pull.HeadCommit, Base: c.recorded(base, cases), Edited: edited, LeftOut: leftOut}
+	head := checkout.Spec{Commit: pull.HeadCommit}
+	if facts.Results, err = c.runCases(ctx, head, runners.Batch{Undecided: facts.Base.Undecided, Budget: c.Budget}, cases); err != nil {
+		return report, err
+	}
+	if base == "" {
+		return pullcheck.Compare(facts), nil
+	}
+
+	// The rest shares the budget, so what can change the status goes first.
+	unsettled, baseErr := c.runBase(ctx, facts)
+	again, againErr := c.runExtra(ctx, head, facts.Base.Undecided, unsettled)
+	for i, result := range facts.Results {
+		if again[result.Case].Verdict.Executed() {
+			facts.Results[i] = again[result.Case]
+		}
+	}
+	unedited := checkout.Spec{Commit: pull.HeadCommit, Overlay: checkout.Overlay{Commit: base, Paths: scripts}}
+	facts.Unedited, err = c.runExtra(ctx, unedited, nil, filter(facts.Results, func(result qa.Result) bool {
+		// A worker takes each commit as it is.
+		return slices.Contains(edited, result.Case) && result.Verdict.Executed() && !facts.Base.Fails(result) && !c.Project.OnWorker(result.Case)
+	}))
+	report = pullcheck.Compare(facts)
+	report.Trouble = cmp.Or(baseErr, againErr, err)
+	return report, ctx.Err()
 }
 
-func (c Checker) checkOut(ctx context.Context, commit qa.Commit) (*checkout.Env, error) {
-	registry := c.Project.Workspace.Registry
-	options, err := c.Project.CheckoutOptions()
+// mergeBase is found here, since Gitea's lags behind a push. It is "" for a branch that shares no history.
+func (c Checker) mergeBase(ctx context.Context, pull forge.Pull) (qa.Commit, error) {
+	target, err := c.Repo.Tip(ctx, pull.Base)
+	if forge.IsNotFound(err) {
+		return pull.MergeBase, nil
+	} else if err != nil {
+		return "", err
+	}
+	repo, err := c.Project.Source()
+	if err != nil {
+		return "", err
+	}
+	return repo.MergeBase(ctx, target, pull.HeadCommit)
+}
+
+// recorded is the base with the results that heartbeats left of it.
+func (c Checker) recorded(commit qa.Commit, cases []qa.Case) pullcheck.Base {
+	base := pullcheck.Base{Commit: commit, Results: pullcheck.Results{}, Memory: c.Memory}
+	for _, row := range cases {
+		if result, found := c.Tests.At(commit, row.ID); found {
+			base.Results[row.ID] = result
+		}
+	}
+	return base
+}
+
+// runBase fills in the base's results that are not on record. It returns the head's
+// results that this shows to be a flake's, and that were not rerun as such.
+func (c Checker) runBase(ctx context.Context, facts pullcheck.Facts) ([]qa.Result, error) {
+	base := facts.Base
+	var failing, rest []qa.Result
+	for _, result := range facts.Results {
+		switch _, recorded := base.Results[result.Case]; {
+		case recorded || !base.Matters(result, slices.Contains(facts.Edited, result.Case)):
+		case result.Verdict == qa.Fail:
+			failing = append(failing, result)
+		default:
+			rest = append(rest, result)
+		}
+	}
+	settled := filter(failing, func(result qa.Result) bool { return !base.Undecided(result) })
+	results, err := c.runExtra(ctx, checkout.Spec{Commit: base.Commit}, nil, failing, rest)
+	maps.Copy(base.Results, results)
+	return filter(settled, base.Undecided), err
+}
+
+// runExtra runs the cases of these results on another tree, group after group, as far as the budget
+// and their runners' retries allow. With an error it returns what had finished.
+func (c Checker) runExtra(ctx context.Context, spec checkout.Spec, undecided func(qa.Result) bool, groups ...[]qa.Result) (pullcheck.Results, error) {
+	cases := make([][]qa.Case, len(groups))
+	for i, group := range groups {
+		for _, result := range group {
+			if binding, _ := c.Project.Workspace.Registry.Bind(result.Case); binding.Runner.Retries > 0 && c.Budget.Fits(result.Duration) {
+				cases[i] = append(cases[i], qa.Case{ID: result.Case})
+			}
+		}
+	}
+	var results []qa.Result
+	err := c.Budget.Spend(ctx, func(ctx context.Context) (err error) {
+		// The reruns get a copy of the budget, so that they are not charged twice.
+		results, err = c.runCases(ctx, spec, runners.Batch{Undecided: undecided, Budget: budget.New(c.Budget.Left())}, cases...)
+		return err
+	})
+	if errors.Is(err, budget.ErrSpent) {
+		err = nil // the report says what is unknown
+	}
+	byCase := pullcheck.Results{}
+	for _, result := range results {
+		byCase[result.Case] = result
+	}
+	return byCase, err
+}
+
+// runCases runs groups of cases in one checkout. Even the base counts as unreviewed: it may be any branch's, and must meet what the head met.
+func (c Checker) runCases(ctx context.Context, spec checkout.Spec, batch runners.Batch, groups ...[]qa.Case) (results []qa.Result, err error) {
+	if len(slices.Concat(groups...)) == 0 {
+		return nil, nil
+	}
+	p := c.Project
+	options, err := p.CheckoutOptions()
 	if err != nil {
 		return nil, err
 	}
-	if !c.Project.Served() { // whoever runs a plain heartbeat has trusted the registry already
-		for _, runner := range registry.Runners {
+	spec.Trust, spec.Registry = checkout.Unreviewed, p.Workspace.Registry
+	if !p.Served() { // whoever runs a plain heartbeat has trusted the registry already
+		for _, runner := range spec.Registry.Runners {
 			options.PassEnv = slices.Concat(options.PassEnv, runner.Env, runner.Secrets)
 		}
 	}
-	return checkout.New(options).Prepare(ctx, checkout.Spec{Commit: commit, Trust: checkout.Unreviewed, Registry: registry})
-}
-
-// scope leaves out the cases that the branch cannot have yet, and those that its code may not run.
-func (c Checker) scope(ctx context.Context, pull forge.Pull, cases []qa.Case) (scope []qa.Case, leftOut pullcheck.LeftOut, err error) {
-	// The merge base counts too, so that deleting a case's row does not get a pull request past it.
-	listed := map[qa.CaseID]bool{}
-	for _, commit := range []qa.Commit{cmp.Or(pull.MergeBase, c.Project.Tree.Head), pull.HeadCommit} {
-		rows, err := c.inventoryAt(ctx, commit)
-		if err != nil {
-			return nil, leftOut, err
-		}
-		for _, row := range rows {
-			listed[row.ID] = true
-		}
-	}
-	for _, row := range cases {
-		switch binding, bound := c.Project.Workspace.Registry.Bind(row.ID); {
-		case !listed[row.ID]:
-			leftOut.Newer = append(leftOut.Newer, row.ID)
-		case bound && runners.NeedsTrust(binding.Runner):
-			leftOut.Guarded = append(leftOut.Guarded, row.ID)
-		default:
-			scope = append(scope, row)
-		}
-	}
-	return scope, leftOut, nil
-}
-
-// inventoryAt reads a commit's inventory. One that cannot be read is taken to have every case.
-func (c Checker) inventoryAt(ctx context.Context, commit qa.Commit) ([]qa.Case, error) {
-	files, err := c.Project.FilesAt(ctx, commit)
+	env, err := checkout.New(options).Prepare(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	data, err := fs.ReadFile(files, workspace.InventoryFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	defer func() { _ = env.Close() }()
+	batch.Registry, batch.Commit, batch.Language = spec.Registry, spec.Commit, p.Workspace.Config.Language
+	batch.Jobs, batch.Remote = c.Jobs, p.Workers
+	for _, batch.Cases = range groups {
+		done, err := runners.Run(ctx, env, batch)
+		if results = append(results, done...); err != nil {
+			return results, err
+		}
 	}
-	if rows, unreadable := workspace.ParseInventory(data); err == nil && unreadable == nil {
-		return rows, nil
-	}
-	return c.Project.Workspace.Cases, ctx.Err()
+	return results, nil
+}
+
+func filter(results []qa.Result, keep func(qa.Result) bool) []qa.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(result qa.Result) bool { return !keep(result) })
 }

@@ -1,93 +1,111 @@
-// Package pullcheck sorts a pull request's results by what the default branch is known to do.
+// Package pullcheck judges a pull request's results against those of its merge base.
 //
-// An author should be stopped only by what the change broke. A failure is known by its
+// An author should be stopped only by what the change broke. A failure is inherited by its
 // signature and not by its case, so a new fault in a case that already fails is still new.
+// Where the base's result is not known, the failure stands.
 package pullcheck
 
 import (
-	"cmp"
 	"slices"
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
 )
 
-// A comment shows maxRows findings, and the output of maxExcerpts new failures.
-const maxRows, maxExcerpts = 50, 5
+// Results are some cases' results on one tree. A case that is missing gave none.
+type Results map[qa.CaseID]qa.Result
 
-// Kind is what a finding means for the pull request.
-type Kind string
-
-// The kinds.
-const (
-	New         Kind = "new"
-	Blocked     Kind = "blocked"
-	Skipped     Kind = "skipped"
-	Known       Kind = "known"
-	Flaky       Kind = "flaky"
-	Quarantined Kind = "quarantined"
-)
-
-// Kinds lists them, the gravest first.
-func (Report) Kinds() []Kind { return []Kind{New, Blocked, Skipped, Known, Flaky, Quarantined} }
-
-// Finding is a test that failed, or a case that gave no verdict.
-type Finding struct {
-	Kind Kind
-	Case qa.CaseID
-	qa.Failure
-	Issue qa.IssueNumber // that carries it on the default branch
+// Base is what a pull request is compared with.
+type Base struct {
+	Commit  qa.Commit
+	Results Results
+	// Memory is the default branch's. It knows the flakes, the quarantine and the issues.
+	Memory *history.Memory
 }
 
-// LeftOut is the cases that were due, but are not for this pull request.
-type LeftOut struct {
-	Newer   []qa.CaseID // than its branch
-	Guarded []qa.CaseID // by a lock or a worker
+// Facts are all that a report depends on.
+type Facts struct {
+	Head    qa.Commit
+	Results []qa.Result
+	Base    Base
+	// Edited are the cases whose scripts the pull request changes, and Unedited their results with the base's scripts.
+	Edited   []qa.CaseID
+	Unedited Results
+	LeftOut  LeftOut
 }
 
-// Count is how many they are.
-func (l LeftOut) Count() int { return len(l.Newer) + len(l.Guarded) }
-
-// Report is one check.
-type Report struct {
-	Head     qa.Commit
-	Baseline qa.Commit // that the default branch was last tested at; empty if never
-	Executed int
-	Passed   int
-	Findings []Finding
-	// Mended are the cases that fail on the default branch and pass here.
-	Mended  []qa.CaseID
-	LeftOut LeftOut
-	URL     string // of the comment that shows it, once there is one
-}
-
-// Compare reads results in the light of the default branch's memory.
-func Compare(head qa.Commit, results []qa.Result, leftOut LeftOut, memory *history.Memory) Report {
-	report := Report{Head: head, Baseline: memory.LastRun().Commit, LeftOut: leftOut}
-	faults := memory.ActiveFaults()
-	for _, result := range results {
+// Compare makes the report.
+func Compare(f Facts) Report {
+	report := Report{Head: f.Head, Base: f.Base.Commit, LeftOut: f.LeftOut, Edited: f.Edited, Cases: len(f.Results) + f.LeftOut.Count()}
+	for _, result := range f.Results {
+		findings := f.Base.judge(result)
 		if result.Verdict.Executed() {
 			report.Executed++
+			findings = append(findings, f.excusedByEdits(result)...)
+			f.noteUnknowns(&report, result, findings)
 		}
-		if result.Verdict != qa.Pass {
-			report.Findings = append(report.Findings, findingsIn(result, faults[result.Case], memory)...)
-			continue
+		if result.Verdict == qa.Pass {
+			report.Passed++
+			if len(findings) == 0 && f.Base.Results[result.Case].Verdict == qa.Fail {
+				report.Mended = append(report.Mended, result.Case)
+			}
 		}
-		report.Passed++
-		if memory.Cases[result.Case].Verdict() == qa.Fail {
-			report.Mended = append(report.Mended, result.Case)
-		}
+		report.Findings = append(report.Findings, findings...)
 	}
 	kinds := report.Kinds()
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
 	return report
 }
 
-func findingsIn(result qa.Result, faults []*history.Fault, memory *history.Memory) []Finding {
+func (f Facts) noteUnknowns(report *Report, result qa.Result, findings []Finding) {
+	edited := slices.Contains(f.Edited, result.Case)
+	if _, known := f.Base.result(result.Case); !known && f.Base.Matters(result, edited) {
+		report.NoBase = append(report.NoBase, result.Case)
+	}
+	if edited && !f.Unedited[result.Case].Verdict.Executed() && !slices.ContainsFunc(findings, Finding.fails) {
+		report.Untried = append(report.Untried, result.Case)
+	}
+}
+
+// excusedByEdits lists what the base's scripts find wrong with the head's code, and the edited ones do not.
+func (f Facts) excusedByEdits(result qa.Result) (findings []Finding) {
+	for _, failure := range f.Unedited[result.Case].Failures {
+		if _, found := failureOf(result, failure.Test); !found && !failure.Flaky {
+			findings = append(findings, Finding{Kind: Weakened, Case: result.Case, Failure: failure})
+		}
+	}
+	return findings
+}
+
+// Matters reports whether the base's result could change what is said of this one.
+// A bare pass needs none, unless the case is known to have tests that could have gone.
+func (b Base) Matters(result qa.Result, edited bool) bool {
+	past := b.Memory.Cases[result.Case]
+	return result.Verdict.Executed() &&
+		(result.Verdict != qa.Pass || len(result.Tests) > 0 || edited || (past != nil && past.Counts.Total() > 0))
+}
+
+// Fails reports whether a result fails the check.
+func (b Base) Fails(result qa.Result) bool {
+	return slices.ContainsFunc(b.judge(result), Finding.fails)
+}
+
+// Undecided reports whether all that fails the check in a result may yet prove to be a known flake.
+func (b Base) Undecided(result qa.Result) bool {
+	failing := slices.DeleteFunc(b.judge(result), func(f Finding) bool { return !f.fails() })
+	return len(failing) > 0 && !slices.ContainsFunc(failing, func(f Finding) bool { return f.Kind != Undecided })
+}
+
+func (b Base) result(id qa.CaseID) (result qa.Result, known bool) {
+	result = b.Results[id]
+	return result, result.Verdict.Executed() || result.Verdict == qa.Skipped
+}
+
+func (b Base) judge(result qa.Result) []Finding {
 	if !result.Verdict.Executed() {
 		finding := Finding{Kind: Blocked, Case: result.Case, Failure: qa.Failure{Message: result.Summary}}
 		switch {
-		case memory.Excused(result):
+		case b.Memory.Excused(result):
 			finding.Kind = Quarantined
 		case result.Verdict == qa.Skipped:
 			finding.Kind = Skipped
@@ -95,60 +113,71 @@ func findingsIn(result qa.Result, faults []*history.Fault, memory *history.Memor
 		return []Finding{finding}
 	}
 	failures := result.Failures
-	if len(failures) == 0 {
+	if len(failures) == 0 && result.Verdict != qa.Pass {
 		failures = []qa.Failure{{Message: result.Summary, Flaky: result.Verdict == qa.Flaky}}
 	}
 	var findings []Finding
 	for _, failure := range failures {
-		finding := Finding{Kind: New, Case: result.Case, Failure: failure}
-		symptom, issue := standing(faults, result.Case, failure)
-		switch finding.Issue = issue; {
-		case memory.Quarantined(result.Case, failure.Test):
-			finding.Kind = Quarantined
-		case failure.Flaky, symptom != nil && symptom.Flaky:
-			finding.Kind = Flaky
-		case symptom != nil:
-			finding.Kind = Known
-		}
-		findings = append(findings, finding)
+		findings = append(findings, b.finding(b.kindOf(result, failure), result.Case, failure))
 	}
-	return findings
+	return append(findings, b.droppedFrom(result, slices.ContainsFunc(findings, Finding.fails))...)
 }
 
-// standing finds the same failure of the same test on the default branch.
-func standing(faults []*history.Fault, id qa.CaseID, failure qa.Failure) (*history.Symptom, qa.IssueNumber) {
-	signed := func(signature qa.Signature) bool { return slices.Contains(failure.Signatures, signature) }
-	for _, fault := range faults {
-		for _, symptom := range fault.Symptoms {
-			if symptom.Active() && symptom.Case == id && symptom.Test == failure.Test && slices.ContainsFunc(symptom.Signatures, signed) {
-				return symptom, fault.Issue
-			}
-		}
+func (b Base) finding(kind Kind, id qa.CaseID, failure qa.Failure) Finding {
+	finding := Finding{Kind: kind, Case: id, Failure: failure}
+	if fault, _ := b.Memory.Standing(id, failure); fault != nil {
+		finding.Issue = fault.Issue
 	}
-	return nil, 0
+	return finding
 }
 
-// Count is how many findings are of a kind.
-func (r Report) Count(kind Kind) (count int) {
-	for _, finding := range r.Findings {
-		if finding.Kind == kind {
-			count++
-		}
+func (b Base) kindOf(result qa.Result, failure qa.Failure) Kind {
+	base := b.Results[result.Case]
+	before, troubled := failureOf(base, failure.Test)
+	flake, flaky := b.flakeOf(result.Case, failure)
+	switch {
+	case b.Memory.Quarantined(result.Case, failure.Test):
+		return Quarantined
+	case failure.Flaky && (troubled || flaky):
+		return Flaky
+	case failure.Flaky:
+		return NewlyFlaky
+	case inherited(base, failure):
+		return Known
+	case (troubled && !before.Flaky) || !flaky:
+		return New
+	case flake.Steady(failure.Streak):
+		return Steady
 	}
-	return count
+	return Undecided
 }
 
-// Incomplete reports whether nothing ran, or a case outside quarantine gave no verdict.
-func (r Report) Incomplete() bool { return r.Executed == 0 || r.Count(Blocked)+r.Count(Skipped) > 0 }
+// inherited reports whether the base fails steadily in the same way.
+func inherited(base qa.Result, failure qa.Failure) bool {
+	if _, signed := failureOf(base, failure.Test); !signed {
+		// The records keep the signatures of only so many failures.
+		return slices.ContainsFunc(base.Tests, func(test qa.Test) bool { return test.TestID == failure.Test && test.Verdict == qa.Fail })
+	}
+	return slices.ContainsFunc(base.Failures, func(f qa.Failure) bool { return f.Test == failure.Test && !f.Flaky && f.Matches(failure) })
+}
 
-// Rows are the findings that a comment lists.
-func (r Report) Rows() []Finding { return r.Findings[:min(len(r.Findings), maxRows)] }
+// flakeOf is the failure's rate as a flake, if the default branch or the base has shown it to be one.
+func (b Base) flakeOf(id qa.CaseID, failure qa.Failure) (flake history.Flake, flaky bool) {
+	if known := b.Memory.KnownFlake(id, failure); known != nil {
+		return history.Flake{Failed: known.Flake.Failed, Runs: known.Flake.Runs}, true
+	}
+	base := b.Results[id]
+	if base.Attempts > 1 {
+		flake = history.Flake{Failed: base.Attempts - 1, Runs: base.Attempts}
+	}
+	before, troubled := failureOf(base, failure.Test)
+	return flake, troubled && before.Flaky && before.Matches(failure)
+}
 
-// Unshown counts the rest.
-func (r Report) Unshown() int { return len(r.Findings) - len(r.Rows()) }
-
-// Excerpts are the new failures whose output a comment quotes, as no records keep it.
-func (r Report) Excerpts() []Finding {
-	quoted := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind != New || cmp.Or(f.Excerpt, f.Reproduce) == "" })
-	return quoted[:min(len(quoted), maxExcerpts)]
+func failureOf(result qa.Result, test qa.TestID) (qa.Failure, bool) {
+	i := slices.IndexFunc(result.Failures, func(f qa.Failure) bool { return f.Test == test })
+	if i < 0 {
+		return qa.Failure{}, false
+	}
+	return result.Failures[i], true
 }

@@ -1,6 +1,7 @@
 package pullcheck
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,72 +10,176 @@ import (
 	"qabot/templates"
 )
 
-func failed(id qa.CaseID, test string, signature qa.Signature) qa.Result {
-	return qa.Result{Case: id, Verdict: qa.Fail, Failures: []qa.Failure{
-		{Test: qa.TestID{Name: test}, Signatures: []qa.Signature{signature}, Message: "wrong", Excerpt: "```\n@maintainer"},
-	}}
-}
-
-// defaultBranch has a failure in TC-1, a flaky one in TC-2, and TC-3 in quarantine.
-func defaultBranch(t *testing.T) *history.Memory {
-	t.Helper()
-	memory, err := history.Decode(nil)
-	if err != nil {
-		t.Fatal(err)
+// suite is a result of the case "unit". A test is written "NAME" if it passed, and otherwise
+// "NAME=VERDICT", with ":ERROR" if its error is not the usual one. "xN" says that it ran N times.
+func suite(tests string) qa.Result {
+	result := qa.Result{Case: "unit", Verdict: qa.Pass, Attempts: 1}
+	for field := range strings.FieldsSeq(tests) {
+		if n, _ := fmt.Sscanf(field, "x%d", &result.Attempts); n == 1 {
+			continue
+		}
+		field, why, _ := strings.Cut(field, ":")
+		name, verdict, troubled := strings.Cut(field, "=")
+		test := qa.Test{TestID: qa.TestID{Name: name}, Verdict: qa.Verdict(verdict)}
+		if !troubled {
+			test.Verdict = qa.Pass
+		}
+		if result.Tests = append(result.Tests, test); test.Verdict != qa.Fail && test.Verdict != qa.Flaky {
+			continue
+		}
+		if result.Verdict != qa.Fail {
+			result.Verdict = test.Verdict
+		}
+		result.Failures = append(result.Failures, qa.Failure{
+			Test: test.TestID, Signatures: []qa.Signature{qa.Signature("v1-" + name + why)}, Flaky: test.Verdict == qa.Flaky,
+			Streak: result.Attempts, Message: "wrong", Excerpt: "```\n@maintainer", Check: name == "check", StandIn: name == "hook",
+		})
 	}
-	flaky := failed("TC-2", "race", "v1-b")
-	flaky.Verdict, flaky.Failures[0].Flaky = qa.Flaky, true
-	memory.Apply(history.Run{ID: "run", Commit: "0123456789abcdef"}, history.News{
-		Inventory: []qa.Case{{ID: "TC-1", Status: qa.Active}, {ID: "TC-2", Status: qa.Active}},
-		Results:   []qa.Result{failed("TC-1", "sum", "v1-a"), flaky}, RunnerOf: func(qa.CaseID) string { return "unit" },
-	})
-	memory.SetQuarantine(history.Target{Case: "TC-3"}, true)
-	return memory
+	result.Counts = qa.Count(result.Tests)
+	return result
 }
 
-func TestOnlyTheSameFailureIsKnown(t *testing.T) {
+func stopped(result qa.Result) qa.Result {
+	result.CutShort = "bail"
+	return result
+}
+
+// baseWith has these results. On the default branch "race" is a flake, "later" fails, and "muted" is in quarantine.
+func baseWith(results ...qa.Result) Base {
+	base := Base{Commit: "base", Results: Results{}}
+	base.Memory, _ = history.Decode(nil)
+	base.Memory.Apply(history.Run{ID: "run", Commit: "tip"}, history.News{
+		Inventory: []qa.Case{{ID: "unit", Status: qa.Active}},
+		Results:   []qa.Result{suite("x2 race=flaky later=fail")}, RunnerOf: func(qa.CaseID) string { return "unit" },
+	})
+	base.Memory.SetQuarantine(history.Target{Case: "unit", Test: "muted"}, true)
+	for _, result := range results {
+		base.Results[result.Case] = result
+	}
+	return base
+}
+
+func describe(report Report) string {
+	said := []string{"green"}
+	switch {
+	case report.Failed():
+		said[0] = "red"
+	case report.Incomplete():
+		said[0] = "incomplete"
+	case report.Warns():
+		said[0] = "warning"
+	}
+	for _, finding := range report.Findings {
+		said = append(said, fmt.Sprintf("%s=%s", finding.Test, finding.Kind))
+	}
+	return strings.Join(said, " ")
+}
+
+func TestAHeadIsJudgedAgainstItsBase(t *testing.T) {
 	t.Parallel()
+	unsigned := suite("a=fail")
+	unsigned.Failures = nil
 	for name, c := range map[string]struct {
-		result     qa.Result
-		want       Kind
-		incomplete bool
+		base, head qa.Result
+		want       string
 	}{
-		"the same":            {failed("TC-1", "sum", "v1-a"), Known, false},
-		"another error":       {failed("TC-1", "sum", "v1-z"), New, false},
-		"another test":        {failed("TC-1", "product", "v1-a"), New, false},
-		"another case":        {failed("TC-4", "sum", "v1-a"), New, false},
-		"known to be flaky":   {failed("TC-2", "race", "v1-b"), Flaky, false},
-		"in quarantine":       {failed("TC-3", "sum", "v1-z"), Quarantined, false},
-		"with no explanation": {qa.Result{Case: "TC-4", Verdict: qa.Fail}, New, false},
-		"blocked":             {qa.Result{Case: "TC-1", Verdict: qa.Blocked}, Blocked, true},
-		"skipped":             {qa.Result{Case: "TC-1", Verdict: qa.Skipped}, Skipped, true},
-		"not run":             {qa.Result{Case: "TC-1", Verdict: qa.NotRun}, Blocked, true},
+		"nothing changes":                 {suite("a b=skipped"), suite("a b=skipped c"), "green"},
+		"an inherited failure":            {suite("a=fail"), suite("a=fail"), "green a=known"},
+		"one with no signature on record": {unsigned, suite("a=fail"), "green a=known"},
+		"another error":                   {suite("a=fail"), suite("a=fail:other"), "red a=new"},
+		"a second failure":                {suite("a=fail b"), suite("a=fail b=fail"), "red b=new a=known"},
+		"the default branch broke it too": {suite("later"), suite("later=fail"), "red later=new"},
+		"no base":                         {qa.Result{}, suite("later=fail"), "red later=new"},
+		"no base, and a pass":             {qa.Result{Case: "unit", Verdict: qa.Blocked}, suite("a"), "warning"},
+		"no explanation":                  {suite(""), qa.Result{Case: "unit", Verdict: qa.Fail}, "red =new"},
+		"in quarantine":                   {suite("muted"), suite("muted=fail"), "green muted=quarantined"},
+		"a known flake":                   {suite("race"), suite("race=flaky"), "green race=flaky"},
+		"a flake that never passes":       {suite("race"), suite("x6 race=fail"), "red race=undecided"},
+		"a flake made steady":             {suite("race"), suite("x7 race=fail"), "red race=steady"},
+		"the base's own flake":            {suite("x3 a=flaky"), suite("x7 a=fail"), "red a=undecided"},
+		"a flake with another error":      {suite("a=flaky"), suite("a=fail:other"), "red a=new"},
+		"a new flake":                     {suite("a"), suite("a=flaky"), "warning a=newly_flaky"},
+		"dropped tests":                   {suite("a b c c"), suite("a b=skipped"), "warning c=removed b=newly_skipped"},
+		"a failing test is removed":       {suite("a b=fail"), suite("a"), "incomplete b=hidden"},
+		"a failing test is skipped":       {suite("a b=fail"), suite("a b=skipped"), "incomplete b=hidden"},
+		"one in quarantine is removed":    {suite("a muted=fail"), suite("a"), "warning muted=removed"},
+		"a hook is mended":                {suite("a hook=fail"), suite("a"), "green"},
+		"a check that is silent on pass":  {suite("check=fail"), suite(""), "green"},
+		"a known failure now stops it":    {suite("a=fail b"), stopped(suite("a=fail")), "incomplete b=unrun a=known"},
+		"a new failure stops it":          {suite("a b"), stopped(suite("a=fail")), "red a=new"},
+		"blocked":                         {suite("a"), qa.Result{Case: "unit", Verdict: qa.Blocked}, "incomplete =blocked"},
+		"skipped":                         {suite("a"), qa.Result{Case: "unit", Verdict: qa.Skipped}, "incomplete =skipped"},
 	} {
-		report := Compare("head", []qa.Result{c.result, {Case: "TC-9", Verdict: qa.Pass}}, LeftOut{}, defaultBranch(t))
-		if len(report.Findings) != 1 || report.Findings[0].Kind != c.want || report.Incomplete() != c.incomplete {
-			t.Errorf("%s: got %+v", name, report)
+		base := baseWith(c.base)
+		got := describe(Compare(Facts{Base: base, Results: []qa.Result{c.head, {Case: "other", Verdict: qa.Pass}}}))
+		if got != c.want || base.Undecided(c.head) != strings.Contains(c.want, "undecided") {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
-	if !Compare("head", nil, LeftOut{}, defaultBranch(t)).Incomplete() {
+	if !Compare(Facts{Base: baseWith()}).Incomplete() {
 		t.Error("a check that ran nothing is complete")
 	}
 }
 
-func TestAHugeReportStaysShortInEachLanguage(t *testing.T) {
+func TestClosingItsIssueLetsAFailingTestGo(t *testing.T) {
 	t.Parallel()
-	results := []qa.Result{{Case: "TC-1", Verdict: qa.Pass}}
-	for range 1000 {
-		results = append(results, failed("TC-4", "sum", "v1-z"))
+	base := baseWith(suite("a later=fail"))
+	fault, _ := base.Memory.Standing("unit", base.Results["unit"].Failures[0])
+	fault.Issue = 7
+	base.Memory.NoteClosings(map[qa.IssueNumber]qa.Thread{7: {Number: 7, Closed: true, ClosedAt: fault.Since.Time.AddDate(1, 0, 0)}})
+	if got := describe(Compare(Facts{Base: base, Results: []qa.Result{suite("a")}})); got != "warning later=removed" {
+		t.Errorf("got %q", got)
 	}
-	report := Compare("head", results, LeftOut{Newer: []qa.CaseID{"TC-5"}, Guarded: []qa.CaseID{"TC-6"}}, defaultBranch(t))
-	for _, language := range []string{"en", "zh-TW"} {
-		text := templates.New(language, templates.Links{}).Say("pull.report", report)
-		if strings.Count(text, "| TC-4") != maxRows || strings.Count(text, "<details>") != maxExcerpts {
-			t.Errorf("%s shows too much or too little:\n%s", language, text)
+}
+
+func TestAnEditedScriptIsTriedAsItWas(t *testing.T) {
+	t.Parallel()
+	for want, unedited := range map[string]Results{
+		"green": {"unit": suite("a")}, "warning a=weakened": {"unit": suite("a=fail")}, "warning": nil,
+	} {
+		report := Compare(Facts{Base: baseWith(suite("a=fail")), Results: []qa.Result{suite("a")}, Edited: []qa.CaseID{"unit"}, Unedited: unedited})
+		if got := describe(report); got != want || (len(report.Mended) > 0) == strings.Contains(want, "weakened") {
+			t.Errorf("got %q with %v mended, want %q", got, report.Mended, want)
 		}
-		for _, want := range []string{"1000", "950", "TC-1", "TC-5", "TC-6", "````"} {
-			if !strings.Contains(text, want) {
-				t.Errorf("%s lacks %q:\n%s", language, want, text)
+	}
+}
+
+func TestTheStatusAndTheCommentLeadWithWhatDidNotRun(t *testing.T) {
+	t.Parallel()
+	report := Compare(Facts{Base: baseWith(suite("a")), Results: []qa.Result{suite("a")}, LeftOut: LeftOut{Guarded: []qa.CaseID{"fan", "led"}}})
+	for language, want := range map[string]string{"en": "2 of 3 cases did not run", "zh-TW": "3 個案例中有 2 個未執行"} {
+		text := templates.New(language, templates.Links{})
+		if status, comment := text.Say("pull.tally", report), text.Say("pull.report", report); !strings.HasPrefix(status, want) ||
+			!strings.HasPrefix(comment, "**"+want) || !strings.Contains(comment, "fan") {
+			t.Errorf("the status is %q, and the comment:\n%s", status, comment)
+		}
+	}
+}
+
+func TestAHugeReportStaysShortAndShowsEveryKind(t *testing.T) {
+	t.Parallel()
+	report := Report{
+		Executed: 1, Mended: []qa.CaseID{"TC-1"}, Edited: []qa.CaseID{"TC-2"}, Untried: []qa.CaseID{"TC-3"}, NoBase: []qa.CaseID{"TC-4"},
+		LeftOut: LeftOut{[]qa.CaseID{"TC-5"}, []qa.CaseID{"TC-6"}, []qa.CaseID{"TC-7"}, []qa.CaseID{"TC-8"}},
+	}
+	for _, kind := range report.Kinds() {
+		for range 100 {
+			report.Findings = append(report.Findings, Finding{Kind: kind, Case: "unit", Failure: suite("a=fail").Failures[0]})
+		}
+	}
+	for _, language := range []string{"en", "zh-TW"} {
+		text := templates.New(language, templates.Links{})
+		comment := text.Say("pull.report", report)
+		if strings.Count(comment, "| unit") > maxRows || strings.Count(comment, "<details>") != maxExcerpts {
+			t.Errorf("%s shows too much or too little:\n%s", language, comment)
+		}
+		wanted := strings.Fields("1358 TC-1 TC-2 TC-3 TC-4 TC-5 TC-6 TC-7 TC-8 ````")
+		for _, kind := range report.Kinds() {
+			wanted = append(wanted, "| "+text.Say("word."+string(kind), nil)+" |")
+		}
+		for _, want := range wanted {
+			if !strings.Contains(comment, want) {
+				t.Errorf("%s lacks %q:\n%s", language, want, comment)
 			}
 		}
 	}

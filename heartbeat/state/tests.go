@@ -1,0 +1,18 @@
+package state
+
+import (
+	"qabot/internal/qa"
+	"qabot/internal/testlog"
+)
+
+// TestLog reads what the shared chain knows of each test.
+func (d *Draft) TestLog() (*testlog.Log, error) { return testlog.Read(d.store.Shared()) }
+
+// LogTests returns the files that add this run's results to the test log. Each chain has a log of its own runs.
+func (s *Session) LogTests(results []qa.Result) (map[string][]byte, error) {
+	log, err := testlog.Read(s.chain)
+	if err != nil {
+		return nil, err
+	}
+	return log.Append(testlog.Run{ID: s.ID, Time: s.Began, Commit: s.project.Tree.Head, Dirty: s.project.Dirty()}, results)
+}
