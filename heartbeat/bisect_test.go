@@ -32,7 +32,7 @@ func (f *folder) plant(n int, product func(int) string) []string {
 	return strings.Fields(f.git("", "rev-list", "--reverse", "main"))
 }
 
-func TestAFaultAmong200CommitsIsFoundInTenSteps(t *testing.T) {
+func TestAFaultAmong200CommitsIsFoundAndConfirmedIn16Runs(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t, nil)
 	f.beat()
@@ -44,7 +44,7 @@ func TestAFaultAmong200CommitsIsFoundInTenSteps(t *testing.T) {
 		t.Errorf("the case is %+v, want the commit %s", c, commits[137])
 	}
 	culprit := f.fault().Culprit
-	if steps := f.runs() - before - 2; steps > 10 || steps != culprit.Steps || !slices.Equal(culprit.Files, []string{"product.sh"}) {
+	if steps := f.runs() - before - 2; steps > 16 || culprit.Confidence < 0.99 || steps != culprit.Steps || !slices.Equal(culprit.Files, []string{"product.sh"}) {
 		t.Errorf("%d runs found %+v", steps, culprit)
 	}
 	if f.beat(); f.runs()-before-2 != culprit.Steps+2 {

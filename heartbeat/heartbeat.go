@@ -96,16 +96,17 @@ func cycle(ctx context.Context, p *project.Project, s *state.Session, request Re
 		return err
 	}
 
+	spare := budget.New(p.Workspace.Config.Budget)
 	// A run that died before its outcome may have left issues to file.
 	unfiled := intents.NeedsFiling() || (s.Publishing() && s.LastRunUnfinished())
 	switch {
 	case request.DryRun:
-		if err = test(ctx, p, s, request, intents, done); err == nil {
+		if err = test(ctx, p, s, request, intents, spare, done); err == nil {
 			done.filing = planFiling(p, s, fetchPage(ctx, p, s), intents.Approved)
 		}
 		return err
 	case done.selection.makesRun() || unfiled:
-		if err = test(ctx, p, s, request, intents, done); err == nil {
+		if err = test(ctx, p, s, request, intents, spare, done); err == nil {
 			err = publish(ctx, p, s, intents, done)
 		}
 	default:
@@ -125,7 +126,7 @@ func cycle(ctx context.Context, p *project.Project, s *state.Session, request Re
 }
 
 // test runs the cases, sorts their failures into faults, and finds each new fault's cause. It writes to the memory only.
-func test(ctx context.Context, p *project.Project, s *state.Session, request Request, intents commands.Intents, done *outcome) (err error) {
+func test(ctx context.Context, p *project.Project, s *state.Session, request Request, intents commands.Intents, spare *budget.Budget, done *outcome) (err error) {
 	if done.results, err = execute(ctx, p, s, done.selection.cases, request.Jobs); err != nil {
 		return err
 	}
@@ -136,8 +137,7 @@ func test(ctx context.Context, p *project.Project, s *state.Session, request Req
 		remember(ctx, p, s, done.results, done.selection.partial)
 		done.remembered = true
 	}
-	spare := budget.New(p.Workspace.Config.Budget)
-	culprit.Find(ctx, p, s, intents.Bisect, spare)
+	culprit.Find(ctx, p, s, done.results, intents.Bisect, spare)
 	if !request.DryRun {
 		suggestClasses(ctx, p, s)
 	}
@@ -162,6 +162,7 @@ func publish(ctx context.Context, p *project.Project, s *state.Session, intents 
 		if err := file(ctx, p, s, p.Gitea.Tracker.Fresh(), done.filing); err != nil {
 			return err
 		}
+		assign(ctx, p, s)
 	}
 	if done.pageURL, err = publishPage(ctx, p, s, remote, done.filing.plan); err != nil {
 		return err

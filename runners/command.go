@@ -28,6 +28,7 @@ const (
 	varSuite       = "QA_SUITE"
 	varTest        = "QA_TEST"
 	varTestPattern = "QA_TEST_PATTERN"
+	varBefore      = "QA_BEFORE"
 )
 
 // command is what an attempt runs: a shell command, or a script.
@@ -40,11 +41,37 @@ type command struct {
 }
 
 func (a *attempt) variables() []string {
-	return []string{
+	variables := []string{
 		varCase + "=" + string(a.Case), varCommit + "=" + string(a.Commit), varAttempt + "=" + strconv.Itoa(a.Job.Attempt),
 		varOut + "=" + a.slot.outPath, varSideChannel + "=" + a.slot.sidePath,
-		varSuite + "=" + a.Only.Suite, varTest + "=" + a.Only.Name, varTestPattern + "=" + testPattern(a.Only.Name),
+		varSuite + "=" + a.Only.Suite, varTest + "=" + a.Only.Name, varTestPattern + "=" + a.testPatterns(),
 	}
+	if len(a.Before) > 0 {
+		variables = append(variables, varBefore+"="+filepath.Join(a.slot.outPath, beforeFile))
+	}
+	return variables
+}
+
+// beforeFile, in QA_OUT, lists the tests to run ahead of QA_TEST: a suite, a tab and a name on each line. A variable could not hold thousands.
+const beforeFile = "before.txt"
+
+func (a *attempt) writeBefore() error {
+	var list bytes.Buffer
+	for _, test := range a.Before {
+		list.WriteString(test.Suite + "\t" + test.Name + "\n")
+	}
+	return a.local.scratch.work.WriteFile(path.Join(a.slot.out, beforeFile), list.Bytes(), 0o600)
+}
+
+// testPatterns matches the one test, and those of its suite that are to run before it.
+func (a *attempt) testPatterns() string {
+	var patterns []string
+	for _, test := range a.Before {
+		if test.Suite == a.Only.Suite {
+			patterns = append(patterns, testPattern(test.Name))
+		}
+	}
+	return strings.Join(append(patterns, testPattern(a.Only.Name)), "|")
 }
 
 // testPattern matches one test's name and no other. Go matches each segment by itself.
@@ -70,6 +97,9 @@ func (a *attempt) findCommand() (command, *qa.Obstacle) {
 		if shell = a.runner.Only; shell == "" {
 			return command{}, a.harness("no_only", values{"Runner": a.runner.Name})
 		}
+	}
+	if len(a.Before) > 0 && a.writeBefore() != nil {
+		return command{}, a.environment("disk_full", nil)
 	}
 	if shell != "" {
 		c := command{shell: shell}

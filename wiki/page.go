@@ -51,7 +51,6 @@ type pageView struct {
 	MaxOpen        int
 	Issues         []qa.Thread
 	Flaky          []flakyTest
-	CleanRuns      int
 	Anomalies      []qa.Anomaly
 	Growth         *growthView
 	Retrospectives []*history.Fault
@@ -76,8 +75,8 @@ func (p Page) Render(text *templates.Text) string {
 		Run: p.Memory.LastRun(), Inventory: len(rows), Tally: tallies(rows),
 		Held: filing.GroupHeld(p.Memory, p.Memory.Held), Overflow: first(p.Overflow, 10*maxListed), MaxOpen: filing.MaxOpen,
 		Issues: first(p.openIssues(rows), maxListed), Flaky: first(p.flakyTests(), maxListed),
-		CleanRuns: history.CleanRunsToClear, Anomalies: first(p.Anomalies, maxListed),
-		Growth: p.growth(), Retrospectives: first(p.retrospectives(), maxRetrospectives),
+		Anomalies: first(p.Anomalies, maxListed),
+		Growth:    p.growth(), Retrospectives: first(p.retrospectives(), maxRetrospectives),
 	}
 	var table strings.Builder
 	writer := rowWriter{text: text, readme: p.Readme, words: map[string]string{}}

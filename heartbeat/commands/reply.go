@@ -72,13 +72,14 @@ func (t table) render(o Outcome) string {
 	return o.Text.Say(t.name, templates.Values{"Run": o.Memory.LastRun(), "Table": wiki.Excerpt(o.Text, o.Workspace, o.Memory, t.cases)})
 }
 
-// culprits is what the bisections of some faults found.
-type culprits struct{ faults []qa.Signature }
+// culprits is what the bisections found for the faults that show these errors.
+type culprits struct{ errors []qa.Signature }
 
 func (c culprits) render(o Outcome) string {
 	var texts []string
-	for _, key := range c.faults {
-		if fault := o.Memory.Fault(key); fault != nil {
+	for _, fault := range o.Memory.Faults {
+		// A search may have split a fault, or joined it to another.
+		if slices.ContainsFunc(fault.Shown(), func(s *history.Symptom) bool { return slices.Contains(c.errors, s.Signatures[0]) }) {
 			texts = append(texts, o.Text.Say("reply.bisect", fault))
 		}
 	}

@@ -48,17 +48,20 @@ func (in *interpreter) status(r Request, ids []string) Part {
 }
 
 func (in *interpreter) bisect(r Request) Part {
-	var keys []qa.Signature
+	var keys, shown []qa.Signature
 	for _, fault := range in.faultsOf(r.Issue) {
 		if fault.Active() {
 			keys = append(keys, fault.Key)
+			for _, symptom := range fault.Shown() {
+				shown = append(shown, symptom.Signatures[0])
+			}
 		}
 	}
 	if len(keys) == 0 {
 		return message{name: "reply.bisect_nothing"}
 	}
 	in.intents.Bisect = append(in.intents.Bisect, keys...)
-	return culprits{keys}
+	return culprits{shown}
 }
 
 // add takes a script. It is proven after the cases have run.

@@ -3,12 +3,12 @@ package growth
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"qabot/heartbeat/project"
 	"qabot/heartbeat/state"
 	"qabot/heartbeat/trial"
-	"qabot/internal/bisect"
 	"qabot/internal/history"
 	"qabot/internal/qa"
 	"qabot/internal/retro"
@@ -89,7 +89,7 @@ func (pr prover) demand(ctx context.Context, commit qa.Commit, t trial.Trial, ju
 func (pr prover) demandFaultStillShows(ctx context.Context, bad qa.Commit, t trial.Trial, fault *history.Fault) error {
 	t.Case = fault.Lead().Case
 	result, err := t.Once(ctx, pr.project, bad)
-	if err == nil && bisect.Judge(result, fault.Lead().Failure) != bisect.Bad {
+	if err == nil && !slices.ContainsFunc(result.Failures, fault.Lead().Matches) {
 		return &retro.Objection{Flaw: retro.HidesFault, Commit: bad, Detail: result.Summary}
 	}
 	return err

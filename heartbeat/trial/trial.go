@@ -19,6 +19,8 @@ type Trial struct {
 	Case qa.CaseID
 	// Only is the test to run alone. The default is what the case is bound to.
 	Only qa.TestID
+	// Before are tests to run ahead of Only.
+	Before []qa.TestID
 	// Overlay, if set, is the commit whose TEST_CASE folder and Files replace those of the commit under test.
 	Overlay qa.Commit
 	Files   []string
@@ -66,7 +68,7 @@ func (t Trial) repeatOn(ctx context.Context, executor runners.Executor, registry
 	binding, _ := registry.Bind(t.Case)
 	only := cmp.Or(t.Only, binding.Test)
 	for n := 1; ; n++ {
-		attempt, err := executor.Execute(ctx, qa.Job{Case: t.Case, Commit: commit, Attempt: n, Only: only})
+		attempt, err := executor.Execute(ctx, qa.Job{Case: t.Case, Commit: commit, Attempt: n, Only: only, Before: t.Before})
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}

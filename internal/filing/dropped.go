@@ -15,7 +15,7 @@ func (p *planner) planDropped(thread qa.Thread, fault *history.Fault) {
 	marker := droppedMarker(fault)
 	switch {
 	case marker.Key == "", marker.Key == fault.DropsTold, thread.HasNote(marker), !told(thread, fault), p.Memory.Muted(fault):
-	case thread.Closed && (thread.Locked || hasLabel(thread, "wontfix", "invalid", "duplicate") || p.Now.Sub(thread.ClosedAt) > staleAfter):
+	case thread.Closed && (thread.Locked || dismissed(thread) || p.Now.Sub(thread.ClosedAt) > staleAfter):
 	case slices.ContainsFunc(p.wanted, func(a Action) bool { return a.Fault == fault && a.showsEvidence() }):
 	default:
 		p.want(Action{Kind: Dropped, Issue: thread.Number, Fault: fault, Marker: marker})

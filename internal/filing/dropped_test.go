@@ -58,7 +58,7 @@ func TestAFlakeThatTurnsSteadyIsToldOnce(t *testing.T) {
 	w := newWorld(t, 3)
 	w.set(1, "flaky:race")
 	w.beat("open_failure 1")
-	for range history.CleanRunsToClear - 2 {
+	for range history.MinCleanRuns - 2 {
 		w.set(1, "")
 		w.beat()
 	}

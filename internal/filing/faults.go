@@ -37,7 +37,9 @@ func (p *planner) planFaults() {
 				}
 			}
 		case number != 0:
-			carried[number] = append(carried[number], fault)
+			for _, on := range slices.Compact(slices.Sorted(slices.Values(append(p.failedRetests(fault, number), number)))) {
+				carried[on] = append(carried[on], fault)
+			}
 		case !p.Memory.Muted(fault):
 			p.want(Action{Kind: OpenFailure, Marker: failureMarker(fault, 0), Fault: fault})
 		}
@@ -65,6 +67,9 @@ func (p *planner) place(fault *history.Fault) qa.IssueNumber {
 	number := p.tracker.carrier(fault)
 	if fault.Active() && (number == 0 || p.Threads[number].Closed) {
 		number = cmp.Or(p.linkedIssue(fault), number)
+	}
+	if retested := p.failedRetests(fault, number); number == 0 && len(retested) > 0 {
+		number = retested[0]
 	}
 	if origin := p.origin(fault); origin != 0 && (number == 0 || number == origin) {
 		number, p.plan.released[fault.Key] = origin, true // the case was made to show it
@@ -122,8 +127,21 @@ func (p *planner) planStanding(thread qa.Thread, fault *history.Fault) {
 			Kind: Steady, Issue: thread.Number, Fault: fault,
 			Marker: qa.Marker{Kind: failingMark, Key: fault.Episode()},
 		})
-	case openedFor(thread, fault) && fault.Flaky() && !fault.Labelled && !hasLabel(thread, FlakyLabel):
+	default:
+		p.planNews(thread, fault)
+	}
+}
+
+// planNews adds to an issue what has been found out since it heard of the fault.
+func (p *planner) planNews(thread qa.Thread, fault *history.Fault) {
+	if openedFor(thread, fault) && fault.Flaky() && !fault.Labelled && !hasLabel(thread, FlakyLabel) {
 		p.want(Action{Kind: LabelFlaky, Issue: thread.Number, Fault: fault})
+	}
+	if culprit := fault.Culprit; culprit != nil && culprit.Untold && !p.Memory.Muted(fault) {
+		marker := qa.Marker{Kind: culpritMark, Key: fault.Episode() + "@" + string(holdKey(fmt.Sprint(culprit.Why, culprit.Count(), culprit.FirstBad(), len(fault.Symptoms))))}
+		if !thread.HasNote(marker) {
+			p.want(Action{Kind: Culprit, Issue: thread.Number, Fault: fault, Marker: marker})
+		}
 	}
 }
 
@@ -142,15 +160,17 @@ func (p *planner) planEnded(thread qa.Thread, fault *history.Fault) {
 }
 
 func (p *planner) planClosed(thread qa.Thread, faults []*history.Fault) {
-	if hasLabel(thread, "wontfix", "invalid", "duplicate") {
+	if dismissed(thread) {
 		return
 	}
 	for _, fault := range faults {
-		if !fault.Active() || p.Memory.Muted(fault) || !fault.Outlives(thread) {
+		if !fault.Active() || p.Memory.Muted(fault) || (!fault.Outlives(thread) && !p.failedRetest(thread, fault)) {
 			continue
 		}
 		marker, allowed := reopening(thread, fault)
 		switch {
+		case brokeAnew(thread, fault) && !thread.HasNote(marker):
+			p.want(Action{Kind: OpenFailure, Marker: failureMarker(fault, thread.Number), Fault: fault, Related: thread.Number})
 		case !allowed:
 		case thread.Locked || p.Now.Sub(thread.ClosedAt) > staleAfter:
 			p.want(Action{Kind: OpenFailure, Marker: failureMarker(fault, thread.Number), Fault: fault, Related: thread.Number})
@@ -166,22 +186,23 @@ func (p *planner) planClosed(thread qa.Thread, faults []*history.Fault) {
 	}
 }
 
+// brokeAnew reports whether the fault of a closed issue was fixed, and has been brought back by a commit that is known.
+func brokeAnew(thread qa.Thread, fault *history.Fault) bool {
+	return isOwn(thread) && fault.Returns > 0 && fault.Culprit.FirstBad() != "" && !fault.Flaky() &&
+		fault.Issue == thread.Number && fault.Closing.At.Equal(thread.ClosedAt) && fault.Closing.Failing == qa.Revision{}
+}
+
 // reopening is the marker that reopens a thread. A person who has closed it twice has the last word.
 func reopening(thread qa.Thread, fault *history.Fault) (marker qa.Marker, allowed bool) {
 	key := fmt.Sprintf("%s@%d", fault.Episode(), thread.ClosedAt.Unix())
-	byPerson, disputed := true, false
+	disputed := false
 	for _, note := range thread.Notes {
-		switch note.Kind {
-		case reopenedMark, disputedMark:
-			if note.Key == key {
-				return note.Marker, true // the comment is there, and the change of state is still owed
-			}
-			byPerson, disputed = true, disputed || note.Kind == disputedMark
-		case fixedMark, retiredMark:
-			byPerson = !isOwn(thread)
+		if note.Key == key && (note.Kind == reopenedMark || note.Kind == disputedMark) {
+			return note.Marker, true // the comment is there, and the change of state is still owed
 		}
+		disputed = disputed || note.Kind == disputedMark
 	}
-	if byPerson {
+	if closedByPerson(thread) {
 		return qa.Marker{Kind: disputedMark, Key: key}, !disputed
 	}
 	return qa.Marker{Kind: reopenedMark, Key: key}, true
@@ -195,7 +216,7 @@ func (p *planner) planOrphan(thread qa.Thread) {
 	row, listed := p.rows[symptom.Case]
 	past, passes := p.Memory.Cases[symptom.Case], 1
 	if symptom.Flaky = hasLabel(thread, FlakyLabel); symptom.Flaky {
-		passes = history.CleanRunsToClear
+		passes = history.MinCleanRuns
 	}
 	switch {
 	case !listed || row.Status == qa.Retired:

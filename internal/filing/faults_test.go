@@ -89,7 +89,7 @@ func TestAPersonsLinkedIssueGetsCommentsAndStaysOpen(t *testing.T) {
 	}
 }
 
-func TestFlakyClosesAfterTenCleanRuns(t *testing.T) {
+func TestAFlakeClosesOnceItWouldHaveShown(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 4)
 	w.set(1, "flaky:race")
@@ -99,7 +99,7 @@ func TestFlakyClosesAfterTenCleanRuns(t *testing.T) {
 	w.set(1, "flaky:race")
 	w.beat()
 	w.set(1, "")
-	for range history.CleanRunsToClear - 1 {
+	for range w.memory.Faults[0].CleanRunsToClear() - 1 {
 		w.beat()
 	}
 	w.beat("fixed 1")
@@ -128,18 +128,19 @@ func TestNewFirmwareOnOneCommitIsAFixOrARegression(t *testing.T) {
 	w.subject, w.outcomes["TC-1"] = "1.1", "boom"
 	w.beat("open_failure 1")
 	w.setClosed(1, true)
-	w.beat()
 	w.subject = "1.2"
 	w.beat("reopen 1")
 	w.subject, w.outcomes["TC-1"] = "1.3", ""
 	w.beat("fixed 1")
 }
 
-func TestOnlyACommitNewerThanTheClosingReopens(t *testing.T) {
+func TestAClosingFromBeforeRetestsIsReopenedOnlyByANewerCommit(t *testing.T) {
 	t.Parallel()
 	w := filed(t)
 	w.push() // made before the closing, tested after it
 	w.setClosed(1, true)
+	w.expect()
+	w.memory.RetestsSince = time.Time{} // as the first release stored it
 	w.beat()
 	w.beat()
 	w.push()

@@ -24,6 +24,8 @@ const (
 	disputedMark  qa.MarkerKind = "disputed"  // the same, after a person's
 	droppedMark   qa.MarkerKind = "dropped"   // EPISODE@KEY, for the tests and how they were dropped
 	fixedMark     qa.MarkerKind = "fixed"     // EPISODE
+	culpritMark   qa.MarkerKind = "culprit"   // EPISODE@KEY, for the answer
+	verifiedMark  qa.MarkerKind = "verified"  // CLOSING
 	retiredMark   qa.MarkerKind = "retired"   // EPISODE
 	recoveredMark qa.MarkerKind = "recovered" // the number
 	duplicateMark qa.MarkerKind = "duplicate" // the survivor's number

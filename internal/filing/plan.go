@@ -7,6 +7,7 @@
 package filing
 
 import (
+	"slices"
 	"time"
 
 	"qabot/internal/history"
@@ -34,6 +35,13 @@ type Facts struct {
 	Approved []history.HoldKey
 	// Unwritten is set when the plan will not be carried out, so that the number of its writes does not matter.
 	Unwritten bool
+}
+
+func (f Facts) row(id qa.CaseID) qa.Case {
+	if i := slices.IndexFunc(f.Inventory, func(c qa.Case) bool { return c.ID == id }); i >= 0 {
+		return f.Inventory[i]
+	}
+	return qa.Case{}
 }
 
 // Plan is what to do about the facts.
@@ -80,6 +88,8 @@ const (
 	LabelFlaky   Kind = "label_flaky" // no comment
 	Steady       Kind = "steady"      // a flake now fails every time
 	Dropped      Kind = "dropped"     // a failing test was removed or skipped
+	Culprit      Kind = "culprit"     // a search has ended since the issue was written
+	Verified     Kind = "verified"    // its tests pass since a person closed it
 	Fixed        Kind = "fixed"
 	Retired      Kind = "retired"
 	Recovered    Kind = "recovered"
@@ -110,9 +120,10 @@ func Decide(facts Facts) Plan {
 	for _, c := range facts.Inventory {
 		p.rows[c.ID] = c
 	}
-	p.tracker = indexThreads(facts.Threads, facts.Memory.Duplicates)
+	p.tracker = indexThreads(facts.Threads, facts.Memory)
 	p.closeDuplicates()
 	p.planFaults()
+	p.planVerified()
 	p.planOutages()
 	p.gate()
 	p.ask()
@@ -176,6 +187,9 @@ func (a Action) Done(m *history.Memory, number qa.IssueNumber) {
 	}
 	if fault != nil && a.showsEvidence() {
 		fault.DropsTold = droppedMarker(a.Fault).Key
+	}
+	if fault != nil && fault.Culprit != nil && (a.showsEvidence() || a.Kind == Culprit) {
+		fault.Culprit.Untold = false
 	}
 }
 

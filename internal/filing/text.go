@@ -14,7 +14,7 @@ const maxListed = 20
 
 // Title is that of the issue that the action opens.
 func (a Action) Title(text *templates.Text, facts Facts) string {
-	return markdown.Title(text.Say(string(a.Kind)+".title", a.story(facts)))
+	return markdown.Clip(markdown.Title(text.Say(string(a.Kind)+".title", a.story(facts))), maxTitle)
 }
 
 // Body is the text of the action's issue or comment, less its marker.
@@ -27,6 +27,9 @@ type story struct {
 	Related   qa.IssueNumber
 	Closes    bool
 	CleanRuns int
+	// Retest is that of a closed issue. Anew is set when the related issue's fault was fixed.
+	Retest history.Retest
+	Anew   bool
 
 	Fault    *history.Fault
 	Lead     *history.Symptom
@@ -37,6 +40,9 @@ type story struct {
 	Checkout string // the first line of the way to reproduce it
 	Others   []*history.Symptom
 	Unlisted int
+
+	TitleTest, TitleError string
+	Passed                []passed
 
 	Dropped     []*history.Symptom
 	MoreDropped int
@@ -49,9 +55,15 @@ type story struct {
 	HeldCount int
 }
 
+// passed is a symptom that is gone. WholeCase is set if all of its case passes.
+type passed struct {
+	*history.Symptom
+	WholeCase bool
+}
+
 func (a Action) story(facts Facts) story {
 	s := story{
-		Related: a.Related, Closes: a.State == Close, CleanRuns: history.CleanRunsToClear,
+		Related: a.Related, Closes: a.State == Close, Retest: facts.Memory.Retest(facts.Threads[a.Issue]),
 		Runner: a.Runner, Outage: facts.Memory.Outages[a.Runner],
 		Held: GroupHeld(facts.Memory, a.Held), HeldCount: len(a.Held),
 	}
@@ -59,8 +71,10 @@ func (a Action) story(facts Facts) story {
 		return s
 	}
 	s.Fault, s.Lead, s.Cases, s.Flaky = a.Fault, a.Fault.Lead(), a.Fault.Cases(), a.Fault.Flaky()
-	if i := slices.IndexFunc(facts.Inventory, func(c qa.Case) bool { return c.ID == s.Lead.Case }); i >= 0 {
-		s.Row = facts.Inventory[i]
+	s.Row, s.CleanRuns, s.Anew = facts.row(s.Lead.Case), a.Fault.CleanRunsToClear(), brokeAnew(facts.Threads[a.Related], a.Fault)
+	s.TitleTest, s.TitleError = titleParts(s.Lead)
+	for _, symptom := range a.Fault.Shown()[:min(len(a.Fault.Shown()), maxListed+1)] {
+		s.Passed = append(s.Passed, passed{symptom, facts.Memory.Cases[symptom.Case].Verdict() == qa.Pass})
 	}
 	if past := facts.Memory.Cases[s.Lead.Case]; past != nil {
 		s.Attempts = past.Retries + 1

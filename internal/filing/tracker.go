@@ -12,18 +12,22 @@ import (
 
 // tracker is the threads, indexed by what their markers say.
 type tracker struct {
-	threads    map[qa.IssueNumber]qa.Thread
-	duplicates map[qa.IssueNumber]qa.IssueNumber // by /qa dup
-	own        []qa.Thread                       // those that qabot opened, lowest number first
-	first      map[qa.Marker]qa.IssueNumber      // the lowest number with each marker
+	threads map[qa.IssueNumber]qa.Thread
+	memory  *history.Memory
+	keys    map[qa.Signature]bool        // of the faults
+	own     []qa.Thread                  // those that qabot opened, lowest number first
+	first   map[qa.Marker]qa.IssueNumber // the lowest number with each marker
 	// reported holds the issues where qabot opened or commented on each signature.
 	reported map[qa.Signature][]qa.IssueNumber
 }
 
-func indexThreads(threads map[qa.IssueNumber]qa.Thread, duplicates map[qa.IssueNumber]qa.IssueNumber) *tracker {
+func indexThreads(threads map[qa.IssueNumber]qa.Thread, memory *history.Memory) *tracker {
 	t := &tracker{
-		threads: threads, duplicates: duplicates,
+		threads: threads, memory: memory, keys: map[qa.Signature]bool{},
 		first: map[qa.Marker]qa.IssueNumber{}, reported: map[qa.Signature][]qa.IssueNumber{},
+	}
+	for _, fault := range memory.Faults {
+		t.keys[fault.Key] = true
 	}
 	for _, number := range slices.Sorted(maps.Keys(threads)) {
 		thread := threads[number]
@@ -61,13 +65,32 @@ func (t *tracker) candidates(fault *history.Fault) []qa.IssueNumber {
 			numbers = append(numbers, t.survivor(number))
 		}
 	}
-	add(fault.Issue)
+	if t.couldCarry(t.threads[fault.Issue], fault) {
+		add(fault.Issue)
+	}
 	for _, signature := range signatures(fault) {
+		if t.keys[signature] && signature != fault.Key {
+			continue // an earlier fault began with this error, and the issue is that one's
+		}
 		for _, number := range slices.Backward(t.reported[signature]) { // a later issue follows an earlier one
 			add(number)
 		}
 	}
 	return numbers
+}
+
+// couldCarry reports whether the issue that the memory names can be the one that it means. A Gitea
+// that was restored from a backup gives its numbers out again, to people and to qabot's other issues.
+func (t *tracker) couldCarry(thread qa.Thread, fault *history.Fault) bool {
+	key := qa.Signature(identify(thread.Marker).name)
+	switch {
+	case slices.ContainsFunc(thread.Notes, func(note qa.Note) bool { return strings.HasPrefix(note.Key, string(fault.Key)+".") }):
+		return true
+	case isOwn(thread):
+		return thread.Marker.Kind == failureMark && (key == fault.Key || !t.keys[key])
+	}
+	// A person may have edited the marker away.
+	return thread.Author.ID == t.memory.Publisher.ID || slices.Contains(t.memory.Former, thread.Author.ID)
 }
 
 // carrier is the issue that carries a fault now; 0 if none does.
@@ -108,8 +131,8 @@ func (t *tracker) survivor(number qa.IssueNumber) qa.IssueNumber {
 
 func (t *tracker) givesWayTo(thread qa.Thread) qa.IssueNumber {
 	switch first := t.first[thread.Marker]; {
-	case t.canMerge(thread, t.duplicates[thread.Number]):
-		return t.duplicates[thread.Number]
+	case t.canMerge(thread, t.memory.Duplicates[thread.Number]):
+		return t.memory.Duplicates[thread.Number]
 	case thread.Closed && t.canMerge(thread, thread.DuplicateOf):
 		return thread.DuplicateOf
 	case first != thread.Number:

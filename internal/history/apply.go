@@ -22,9 +22,11 @@ func (m *Memory) Apply(run Run, news News) {
 	if !run.Named {
 		m.Scheduled = run.Time
 	}
+	m.beginRetests(run, news.Threads)
 	m.NoteClosings(news.Threads)
 	changes := m.trackFaults(run, news)
 	m.acceptDrops(news.Threads, run.Commit)
+	m.retest(run, news)
 
 	rows := make(map[qa.CaseID]qa.Case, len(news.Inventory))
 	for _, c := range news.Inventory {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,9 +37,12 @@ type Fate struct {
 }
 
 // FateIn reads a result for the symptom's test.
-func (s *Symptom) FateIn(result qa.Result) Fate { return s.fateIn(result, qa.Verdicts(result.Tests)) }
+func (s *Symptom) FateIn(result qa.Result) Fate {
+	return s.FateAmong(result, qa.Verdicts(result.Tests))
+}
 
-func (s *Symptom) fateIn(result qa.Result, verdicts map[qa.TestID]qa.Verdict) Fate {
+// FateAmong is FateIn with the result's verdicts at hand, for when many symptoms are read.
+func (s *Symptom) FateAmong(result qa.Result, verdicts map[qa.TestID]qa.Verdict) Fate {
 	verdict, listed := verdicts[s.Test]
 	if !listed {
 		verdict = nearestParent(verdicts, s.Test)
@@ -50,6 +54,8 @@ func (s *Symptom) fateIn(result qa.Result, verdicts map[qa.TestID]qa.Verdict) Fa
 		return Fate{Verdict: qa.NotRun}
 	case listed:
 		return Fate{Verdict: verdict}
+	case !s.ListedOnPass() && !s.Check && s.outlivedBy(result):
+		return Fate{Verdict: qa.Pass}
 	case !s.missedIn(result):
 		return Fate{Verdict: result.Verdict}
 	case verdict == qa.Fail, !result.ListsAll():
@@ -65,6 +71,35 @@ func (s *Symptom) missedIn(result qa.Result) bool {
 		return s.ListedOnPass() && s.Beside.Passed > 0 && result.Counts.Total() < s.Beside.Total()
 	}
 	return s.ListedOnPass()
+}
+
+// outlivedBy reports whether a failed result shows that a failure which is no test's own, such as a syntax error, is gone.
+func (s *Symptom) outlivedBy(result qa.Result) bool {
+	if slices.ContainsFunc(result.Failures, func(f qa.Failure) bool { return f.Test == s.Test || (!f.ListedOnPass() && s.covers(f.Test)) }) {
+		return false
+	}
+	switch now := s.beside(result); {
+	case now.Total() == 0: // nothing says which tests it stood for
+		return result.ListsAll() && len(result.Tests) > 0
+	case s.Beside.Passed == 0 || s.Unbuilt: // it kept them from running
+		return now.Passed+now.Failed > 0
+	default: // it came after them, and a failure of theirs may hide it
+		return now.Passed > 0 && now.Failed == 0
+	}
+}
+
+// beside counts the other tests that a symptom stands with.
+func (s *Symptom) beside(result qa.Result) qa.Counts {
+	if s.Check {
+		return result.Counts
+	}
+	return qa.Count(slices.DeleteFunc(slices.Clone(result.Tests), func(t qa.Test) bool { return t.TestID == s.Test || !s.covers(t.TestID) }))
+}
+
+// covers reports whether a test is in the suite that a stand-in speaks for. pytest names a module that it cannot load as a test.
+func (s *Symptom) covers(test qa.TestID) bool {
+	suite := cmp.Or(s.Test.Suite, s.Test.Name)
+	return suite == "" || test.Suite == suite || strings.HasPrefix(test.Suite, suite+".")
 }
 
 // nearestParent is the verdict of the closest listed test of which this is a subtest.

@@ -8,11 +8,8 @@ import (
 	"qabot/internal/qa"
 )
 
-// CleanRunsToClear is how many passes in a row end a flaky fault. One lucky pass proves nothing.
-const CleanRunsToClear = 10
-
-// Fault is one thing that is wrong, and so one issue. It gathers the failures
-// that share a signature, and a case's tests that broke together.
+// Fault is one thing that is wrong, and so one issue. It gathers the failures that share a signature
+// or a culprit. A case's tests that broke together start as one fault, until a search tells them apart.
 type Fault struct {
 	Key      qa.Signature `json:"key"` // of its first symptom
 	Symptoms []*Symptom   `json:"symptoms"`
@@ -33,6 +30,16 @@ type Fault struct {
 	Labelled bool `json:"labelled,omitempty"`
 	// DropsTold is the marker's key of the dropped tests that the report of the fault itself listed.
 	DropsTold string `json:"drops_told,omitempty"`
+
+	// Unassigned is set from the start of an episode until qabot has tried to assign its issue.
+	Unassigned bool `json:"unassigned,omitempty"`
+
+	// Searches are those for its culprit that have not ended.
+	Searches []Search `json:"searches,omitempty"`
+	// Polluter is the test after which the lead's fails, though it passes alone.
+	Polluter qa.TestID `json:"polluter,omitzero"`
+	// Mend is the commit that ended the episode, or those that may have.
+	Mend *Culprit `json:"mend,omitempty"`
 
 	Hunch         *Hunch         `json:"hunch,omitempty"`
 	Culprit       *Culprit       `json:"culprit,omitempty"`
@@ -58,7 +65,13 @@ type Symptom struct {
 	Gone bool `json:"gone,omitempty"`
 	// Dropped is set while its test is skipped or missing from its case.
 	Dropped *Dropped `json:"dropped,omitempty"`
-	// Beside is how a script's checks went when this one last failed.
+	// Replaced is set while its test fails in another way.
+	Replaced bool `json:"replaced,omitempty"`
+	// Lost is set when a run could not tell whether it was fixed, as its test is gone or fails in
+	// another way, until the commits before have been searched. Searched keeps that from happening twice.
+	Lost     bool `json:"lost,omitempty"`
+	Searched bool `json:"searched,omitempty"`
+	// Beside is how a script's checks, or the tests that a stand-in stands for, went when this one last failed.
 	Beside qa.Counts `json:"beside,omitzero"`
 	Flake  Flake     `json:"flake,omitzero"`
 }
@@ -118,6 +131,14 @@ func (f *Fault) Lead() *Symptom {
 // Flaky reports whether every symptom comes and goes.
 func (f *Fault) Flaky() bool {
 	return !slices.ContainsFunc(f.Shown(), func(s *Symptom) bool { return !s.Flaky })
+}
+
+// shedReplaced leaves to other faults the tests that they now make fail, once all the rest of this one's pass.
+func (f *Fault) shedReplaced() {
+	if slices.ContainsFunc(f.Symptoms, func(s *Symptom) bool { return s.Cleared }) &&
+		!slices.ContainsFunc(f.Symptoms, func(s *Symptom) bool { return s.Active() && !s.Replaced }) {
+		f.Symptoms = slices.DeleteFunc(f.Symptoms, (*Symptom).Active)
+	}
 }
 
 // Cases lists the cases of the shown symptoms.

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,6 +10,9 @@ import (
 
 // steadyOdds is how unlikely a flake's streak of failures must be before it counts as a new, steady failure.
 const steadyOdds = 0.01
+
+// MinCleanRuns is the fewest passes in a row that end a flake.
+const MinCleanRuns = 10
 
 // Flake is how often a flaky test has failed, attempt by attempt.
 type Flake struct {
@@ -38,6 +42,57 @@ func (f Flake) passed(failures int, at Sighting) Flake {
 	return Flake{Failed: f.Failed + failures, Runs: f.Runs + failures + 1, Passed: at}
 }
 
+// CleanRunsToClear is how many passes in a row end a flake: so many that, unfixed, it would have shown with 99% odds.
+// A few failures say little of the rate, so this averages over the rates that fit them, on a prior that flakes are rare.
+func (s *Symptom) CleanRunsToClear() int {
+	const priorFailures, priorPasses = 1, 4
+	failures := float64(max(s.Flake.Failed, 1) + priorFailures)
+	passes := float64(max(s.Flake.Runs-s.Flake.Failed-s.Clean, 1) + priorPasses)
+	runs := 0
+	for unseen := 1.0; unseen > steadyOdds; runs++ {
+		unseen *= (passes + float64(runs)) / (passes + failures + float64(runs))
+	}
+	return max(runs, MinCleanRuns)
+}
+
+// CleanRunsToClear is the most that any of the fault's flakes needs.
+func (f *Fault) CleanRunsToClear() int {
+	runs := 0
+	for _, symptom := range f.Shown() {
+		if symptom.Flaky {
+			runs = max(runs, symptom.CleanRunsToClear())
+		}
+	}
+	return runs
+}
+
+// CountRerun counts one further run of a case, on the latest run's revision, for the flakes that stand in it.
+// It reports whether more runs could end one of them.
+func (m *Memory) CountRerun(key qa.Signature, result qa.Result) (more bool) {
+	fault, now := m.Fault(key), m.LastRun().sighting(result.Subject)
+	if fault == nil {
+		return false
+	}
+	for _, symptom := range fault.Symptoms {
+		switch {
+		case !symptom.Active() || !symptom.Flaky || symptom.Case != result.Case:
+		case slices.ContainsFunc(result.Failures, symptom.Matches):
+			// Not a streak: these runs are too many for three failures in a row to mean anything.
+			symptom.Flake.Failed, symptom.Flake.Runs = symptom.Flake.Failed+1, symptom.Flake.Runs+1
+			symptom.Clean, symptom.Revision, fault.Last = 0, now.Revision, now
+		case symptom.FateIn(result).Verdict == qa.Pass:
+			symptom.Flake = symptom.Flake.passed(0, now)
+			symptom.Clean++
+			symptom.Cleared = symptom.Clean >= symptom.CleanRunsToClear()
+			more = more || !symptom.Cleared
+		}
+	}
+	if !fault.Active() {
+		fault.Ended = now
+	}
+	return more && fault.Last.Run != now.Run
+}
+
 // TurnedSteady reports whether the symptom was flaky and now fails every time.
 func (s *Symptom) TurnedSteady() bool { return !s.Flaky && s.Flake.Streak > 0 }
 
@@ -61,10 +116,9 @@ func (m *Memory) KnownFlake(id qa.CaseID, failure qa.Failure) *Symptom {
 
 // Standing finds the same failure of the same test among the faults that stand.
 func (m *Memory) Standing(id qa.CaseID, failure qa.Failure) (*Fault, *Symptom) {
-	signed := func(signature qa.Signature) bool { return slices.Contains(failure.Signatures, signature) }
 	for _, fault := range m.Faults {
 		for _, symptom := range fault.Symptoms {
-			if symptom.Active() && symptom.Case == id && symptom.Test == failure.Test && slices.ContainsFunc(symptom.Signatures, signed) {
+			if symptom.Active() && symptom.Case == id && (symptom.Test == failure.Test || symptom.Test.IsZero()) && symptom.Matches(failure) {
 				return fault, symptom
 			}
 		}
@@ -80,8 +134,9 @@ func (m *Memory) Undecided(result qa.Result) bool {
 			return false
 		}
 		known := m.KnownFlake(result.Case, failure)
-		return known != nil && !known.Flake.Steady(attemptsOf(result))
+		return known != nil && !known.Flake.Steady(streakOf(result, failure))
 	})
 }
 
-func attemptsOf(result qa.Result) int { return max(result.Attempts, 1) }
+// streakOf is how often in a row a failure showed at the end of a run.
+func streakOf(result qa.Result, failure qa.Failure) int { return cmp.Or(failure.Streak, result.Attempts, 1) }

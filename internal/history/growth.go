@@ -109,11 +109,16 @@ func (g *Growth) Withdraw(p *Proposal) {
 	g.Proposals = slices.DeleteFunc(g.Proposals, func(other *Proposal) bool { return other == p })
 }
 
-// Origin is the issue that a case was written to reproduce, while its row still links it; else 0.
-// Such a case words the failure in its own way, so no signature leads there.
+// Origin is the issue that a case was written to reproduce, unless its row links only others; else 0.
+// Such a case words the failure in its own way, so no signature leads there. An inventory may have no column for issues.
 func (g Growth) Origin(row qa.Case) qa.IssueNumber {
 	for _, p := range g.Proposals {
-		if p.Case == row.ID && p.Code.SHA256 != "" && slices.Contains(row.Issues, p.Issue) {
+		if p.Case != row.ID || p.Code.SHA256 == "" {
+			continue
+		}
+		// Until qabot has seen the merge, a row with this id could be a person's own.
+		proposed := p.State == Merged || (p.State == Proposed && (row.Title == p.Title || row.Title == ""))
+		if slices.Contains(row.Issues, p.Issue) || (len(row.Issues) == 0 && proposed) {
 			return p.Issue
 		}
 	}

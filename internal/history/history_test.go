@@ -86,11 +86,11 @@ func TestEachTestHasItsOwnStripAndFlakiness(t *testing.T) {
 	if past := m.Cases["unit"]; !slices.Equal(past.Tests, want) || past.Verdict() != qa.Fail {
 		t.Errorf("the case is %+v, want it failing with the tests %v", past, want)
 	}
-	for range stripLength {
+	for range m.Faults[0].CleanRunsToClear() {
 		apply(m, Run{Commit: "2"}, failed())
 	}
 	if past := m.Cases["unit"]; len(past.Tests) > 0 || m.Faults[0].Active() || len(m.Runs) != 1 {
-		t.Errorf("after ten passes the memory has %+v and the runs %v", past, m.Runs)
+		t.Errorf("after so many passes the memory has %+v and the runs %v", past, m.Runs)
 	}
 }
 

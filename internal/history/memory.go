@@ -10,6 +10,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,6 +39,9 @@ type Memory struct {
 	// Settled is the last closing that qabot finished on each issue, so that a
 	// person who reopens one is not overruled.
 	Settled map[qa.IssueNumber]qa.Marker `json:"settled,omitempty"`
+	// Retests are those of the issues that were closed lately, but not before RetestsSince.
+	Retests      map[qa.IssueNumber]Retest `json:"retests,omitempty"`
+	RetestsSince time.Time                 `json:"retests_since,omitzero"`
 	// Held are the writes that wait for an answer; Refused the keys of those that were rejected.
 	Held    []Hold    `json:"held,omitempty"`
 	Refused []HoldKey `json:"refused,omitempty"`
@@ -79,6 +83,7 @@ func Decode(data []byte) (*Memory, error) {
 		Format:     qa.Format,
 		Outages:    map[string]*Outage{},
 		Settled:    map[qa.IssueNumber]qa.Marker{},
+		Retests:    map[qa.IssueNumber]Retest{},
 		Links:      map[qa.CaseID][]qa.IssueNumber{},
 		Duplicates: map[qa.IssueNumber]qa.IssueNumber{},
 		Cases:      map[qa.CaseID]*Case{},
@@ -117,14 +122,11 @@ func (m *Memory) RunAt(seq int) Run {
 	return m.Runs[i]
 }
 
-// Linked lists the issues that a case's row or a /qa link ties it to.
+// Linked lists the issues that a case's row, a /qa link or the /qa add that made it ties it to.
 func (m *Memory) Linked(c qa.Case) []qa.IssueNumber {
-	if len(m.Links[c.ID]) == 0 {
-		return c.Issues
-	}
-	linked := slices.Clone(c.Issues)
-	for _, number := range m.Links[c.ID] {
-		if !slices.Contains(linked, number) {
+	linked := slices.Clip(c.Issues)
+	for _, number := range append(slices.Clip(m.Links[c.ID]), m.Growth.Origin(c)) {
+		if number != 0 && !slices.Contains(linked, number) {
 			linked = append(linked, number)
 		}
 	}
@@ -171,10 +173,31 @@ func (m *Memory) MoveTo(tracker int64) {
 		m.WikiWritten = false
 		m.Growth.forgetIssues()
 		clear(m.Settled)
+		clear(m.Retests)
 		clear(m.Links)
 		clear(m.Duplicates)
 	}
 	m.Tracker = tracker
+}
+
+// ForgetIssue drops what rests on a number whose issue is gone, since a restored Gitea gives the number out again.
+func (m *Memory) ForgetIssue(number qa.IssueNumber) {
+	for _, fault := range m.Faults {
+		if fault.Issue == number {
+			fault.Issue, fault.Closing, fault.Labelled = 0, Closing{}, false
+		}
+	}
+	for _, outage := range m.Outages {
+		if outage.Issue == number {
+			outage.Issue = 0
+		}
+	}
+	for id, links := range m.Links {
+		m.Links[id] = slices.DeleteFunc(links, func(linked qa.IssueNumber) bool { return linked == number })
+	}
+	maps.DeleteFunc(m.Duplicates, func(from, to qa.IssueNumber) bool { return from == number || to == number })
+	delete(m.Settled, number)
+	delete(m.Retests, number)
 }
 
 // HandOver lets the next account that publishes have the records.

@@ -39,6 +39,7 @@ type tracker struct {
 	byCase      map[qa.CaseID][]placed
 	wasActive   map[*Fault]bool
 	seen        map[*Symptom]bool
+	seenByName  map[string][]placed // by their tests' names
 	changes     map[qa.CaseID]caseChange
 }
 
@@ -46,12 +47,14 @@ func (m *Memory) trackFaults(run Run, news News) map[qa.CaseID]caseChange {
 	t := tracker{
 		memory: m, run: run,
 		bySignature: map[qa.Signature]*Fault{}, byCase: map[qa.CaseID][]placed{},
-		wasActive: map[*Fault]bool{}, seen: map[*Symptom]bool{}, changes: map[qa.CaseID]caseChange{},
+		wasActive: map[*Fault]bool{}, seen: map[*Symptom]bool{}, seenByName: map[string][]placed{},
+		changes: map[qa.CaseID]caseChange{},
 	}
 	t.index(news.Inventory)
 
 	var failed []qa.Result
 	for _, result := range news.Results {
+		t.followRenames(result)
 		if result.Verdict.Executed() && len(result.Failures) > 0 {
 			failed = append(failed, result)
 		}
@@ -80,11 +83,11 @@ func (t *tracker) index(inventory []qa.Case) {
 		for _, symptom := range fault.Symptoms {
 			symptom.Gone = !present[symptom.Case]
 			t.byCase[symptom.Case] = append(t.byCase[symptom.Case], placed{fault, symptom})
-			for _, signature := range symptom.Signatures {
-				t.bySignature[signature] = fault
-			}
+			t.bySignature[symptom.Signatures[0]] = fault // an older version may lump it with others
 		}
-		t.bySignature[fault.Key] = fault
+		if !slices.ContainsFunc(fault.Symptoms, func(s *Symptom) bool { return slices.Contains(s.Signatures, fault.Key) }) {
+			t.bySignature[fault.Key] = fault
+		}
 		t.wasActive[fault] = fault.Active()
 	}
 }
@@ -109,7 +112,7 @@ func (t *tracker) place(result qa.Result) {
 	}
 	for _, failure := range unknown {
 		if together[failure.Flaky] == nil {
-			together[failure.Flaky] = &Fault{Key: failure.Signatures[0]}
+			together[failure.Flaky] = &Fault{Key: t.memory.freeKey(failure.Signatures[0])}
 			t.memory.Faults = append(t.memory.Faults, together[failure.Flaky])
 		}
 		t.see(together[failure.Flaky], result, failure)
@@ -118,9 +121,12 @@ func (t *tracker) place(result qa.Result) {
 
 func (t *tracker) match(id qa.CaseID, failure qa.Failure) *Fault {
 	for _, signature := range failure.Signatures {
-		if fault := t.bySignature[signature]; fault != nil {
+		if fault := t.bySignature[signature]; fault != nil && !t.brokeAnew(fault, failure) {
 			return fault
 		}
+	}
+	if fault := t.seenElsewhere(id, failure); fault != nil {
+		return fault
 	}
 	var standing []*Fault
 	for _, old := range t.byCase[id] {
@@ -134,13 +140,33 @@ func (t *tracker) match(id qa.CaseID, failure qa.Failure) *Fault {
 	return nil
 }
 
+// brokeAnew reports whether a failure had been fixed while the rest of its fault stood. Then another commit brought it back.
+func (t *tracker) brokeAnew(fault *Fault, failure qa.Failure) bool {
+	return t.wasActive[fault] && !failure.Flaky &&
+		!slices.ContainsFunc(fault.Symptoms, func(s *Symptom) bool { return !s.Cleared && (s.Matches(failure) || s.Test == failure.Test) })
+}
+
+// seenElsewhere finds the fault that another case showed in this run, in the same test with
+// the same words, or in a test that has this case's id for its name.
+func (t *tracker) seenElsewhere(id qa.CaseID, failure qa.Failure) *Fault {
+	for _, name := range []string{failure.Test.Name, string(id)} {
+		for _, other := range t.seenByName[name] {
+			if s := other.symptom; s.Case != id && s.Flaky == failure.Flaky &&
+				((s.Test.Name == string(id) && other.fault.Since.Run == t.run.ID) || (s.Test == failure.Test && s.Message == failure.Message && !s.Check)) {
+				return other.fault
+			}
+		}
+	}
+	return nil
+}
+
 // see records a failure as a symptom of the fault.
 func (t *tracker) see(fault *Fault, result qa.Result, failure qa.Failure) {
 	fault.Last = t.run.sighting(result.Subject)
 	if !t.wasActive[fault] && fault.Since.Run != t.run.ID {
 		t.begin(fault, result.Case, failure)
 	}
-	symptom := t.symptomOf(fault, result.Case, failure.Test)
+	symptom := t.symptomOf(fault, result.Case, failure)
 	if !symptom.Active() {
 		symptom.Flake = Flake{}
 	}
@@ -151,30 +177,31 @@ func (t *tracker) see(fault *Fault, result qa.Result, failure qa.Failure) {
 	case !symptom.Active():
 		t.changes[result.Case] = caseChange{broke: true}
 	case symptom.Flaky:
-		failure.Flaky = t.stillFlaky(fault, symptom, result)
+		failure.Flaky = t.stillFlaky(fault, symptom, result, failure)
 	}
 	if !slices.Contains(fault.Symptoms[:min(len(fault.Symptoms), detailedSymptoms)], symptom) && fault.Lead() != symptom && fault.Active() {
 		failure.Excerpt, failure.Expected, failure.Actual = "", "", ""
 	}
 	*symptom = Symptom{Case: result.Case, Failure: failure, Flake: symptom.Flake}
-	if failure.Check {
-		symptom.Beside = result.Counts
+	if failure.Check || !failure.ListedOnPass() {
+		symptom.Beside = symptom.beside(result)
 	}
 	if !t.run.Dirty {
 		symptom.Revision = fault.Last.Revision
 	}
 	t.seen[symptom] = true
-	for _, signature := range failure.Signatures {
-		t.bySignature[signature] = fault
+	if failure.ListedOnPass() {
+		t.seenByName[failure.Test.Name] = append(t.seenByName[failure.Test.Name], placed{fault, symptom})
 	}
+	t.bySignature[failure.Signatures[0]] = fault
 	if fault.Doubt == Unexplained && (failure.Class != qa.ClassUnknown || failure.Flaky) {
 		fault.Doubt = ""
 	}
 }
 
 // stillFlaky counts a run in which a flake never passed. Once that is too unlikely to be chance, it is a new failure.
-func (t *tracker) stillFlaky(fault *Fault, symptom *Symptom, result qa.Result) bool {
-	if symptom.Flake.Streak += attemptsOf(result); !symptom.Flake.Steady(0) {
+func (t *tracker) stillFlaky(fault *Fault, symptom *Symptom, result qa.Result, failure qa.Failure) bool {
+	if symptom.Flake.Streak += streakOf(result, failure); !symptom.Flake.Steady(0) {
 		return true
 	}
 	t.changes[result.Case] = caseChange{broke: true}
@@ -194,6 +221,7 @@ func (t *tracker) begin(fault *Fault, id qa.CaseID, failure qa.Failure) {
 	}
 	fault.Since, fault.LastPass, fault.Ended = fault.Last, t.lastPass(id, failure.Test), Sighting{}
 	fault.Doubt, fault.Hunch, fault.Culprit, fault.Retrospective = "", nil, nil, nil
+	fault.Searches, fault.Polluter, fault.Mend, fault.Unassigned = nil, qa.TestID{}, nil, true
 	if failure.Class == qa.ClassUnknown && fault.Issue == 0 {
 		fault.Doubt = Unexplained
 	}
@@ -217,9 +245,10 @@ func (t *tracker) lastPass(id qa.CaseID, test qa.TestID) Sighting {
 }
 
 // symptomOf finds the symptom, or adds one that has not stood yet.
-func (t *tracker) symptomOf(fault *Fault, id qa.CaseID, test qa.TestID) *Symptom {
+func (t *tracker) symptomOf(fault *Fault, id qa.CaseID, failure qa.Failure) *Symptom {
 	for _, old := range t.byCase[id] {
-		if old.fault == fault && old.symptom.Test == test {
+		// The first release named no test in a script's failure.
+		if old.fault == fault && (old.symptom.Test == failure.Test || (old.symptom.Test.IsZero() && !t.seen[old.symptom] && old.symptom.Matches(failure))) {
 			return old.symptom
 		}
 	}
@@ -235,11 +264,15 @@ func (t *tracker) clear(result qa.Result) {
 		return
 	}
 	verdicts, now := qa.Verdicts(result.Tests), t.run.sighting(result.Subject)
+	failing := map[qa.TestID]bool{}
+	for _, failure := range result.Failures {
+		failing[failure.Test] = true
+	}
 	for _, old := range t.byCase[result.Case] {
 		if old.symptom.Cleared || old.symptom.Gone || t.seen[old.symptom] {
 			continue
 		}
-		fate := old.symptom.fateIn(result, verdicts)
+		fate := old.symptom.FateAmong(result, verdicts)
 		switch {
 		case fate.Dropped != "":
 			old.symptom.drop(fate.Dropped, now)
@@ -249,6 +282,8 @@ func (t *tracker) clear(result qa.Result) {
 		if fate.Verdict == qa.Pass {
 			t.pass(old.fault, old.symptom, now)
 		}
+		s := old.symptom
+		s.Replaced, s.Lost = failing[s.Test], (fate.Dropped != "" || fate.Verdict == qa.Fail) && !s.Searched && !s.Flaky
 	}
 }
 
@@ -270,7 +305,7 @@ func (t *tracker) pass(fault *Fault, symptom *Symptom, now Sighting) {
 	if !t.run.Dirty {
 		symptom.Clean++
 	}
-	if symptom.Cleared = !symptom.Flaky || symptom.Clean >= CleanRunsToClear; symptom.Cleared {
+	if symptom.Cleared = !symptom.Flaky || symptom.Clean >= symptom.CleanRunsToClear(); symptom.Cleared {
 		fault.Ended = now
 	}
 }
@@ -285,6 +320,10 @@ func (t *tracker) weigh(scope int) {
 	}
 	storm := broke >= stormCases && 2*broke > scope
 	t.memory.Faults = slices.DeleteFunc(t.memory.Faults, func(fault *Fault) bool {
+		if fault.Since.Run == t.run.ID && !t.wasActive[fault] { // the last episode's tests are no part of this one
+			fault.Symptoms = slices.DeleteFunc(fault.Symptoms, func(s *Symptom) bool { return s.Cleared })
+		}
+		fault.shedReplaced()
 		switch {
 		case fault.Active():
 			fault.Ended = Sighting{}
@@ -295,6 +334,7 @@ func (t *tracker) weigh(scope int) {
 		case fault.Ended.IsZero():
 			fault.Ended = t.run.sighting("")
 		}
+		fault.Searches = nil
 		for _, symptom := range fault.Symptoms {
 			if symptom.Cleared {
 				symptom.Excerpt = ""

@@ -8,6 +8,8 @@ type Job struct {
 	Commit  Commit `json:"commit"`
 	Attempt int    `json:"attempt"`       // from 1
 	Only    TestID `json:"only,omitzero"` // run this test alone
+	// Before are tests to run ahead of Only, to see whether they make it fail.
+	Before []TestID `json:"before,omitempty"`
 	// Language is that of the reasons and anomalies, as qabot.yaml names it; empty is English.
 	Language string `json:"language,omitempty"`
 }

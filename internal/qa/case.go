@@ -12,6 +12,8 @@ type Case struct {
 	Priority Priority      `json:"priority"`
 	Status   Status        `json:"status"`
 	Issues   []IssueNumber `json:"issues"`
+	// Owners are the accounts that the Owner column names.
+	Owners []string `json:"owners,omitempty"`
 }
 
 // Priority runs from P0, which every heartbeat runs, to P4.

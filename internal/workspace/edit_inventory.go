@@ -79,7 +79,7 @@ func (items *inventory) tableFor(c qa.Case) *table {
 
 func (items *inventory) withNewTable(c qa.Case) string {
 	header := "| " + strings.Join(dialectOf(items.tables[len(items.tables)-1]).headers, " | ") + " |"
-	delimiter := strings.Repeat("|---", int(otherColumn)) + "|"
+	delimiter := strings.Repeat("|---", int(ownerColumn)) + "|"
 	t := newTable(line{text: header}, line{text: delimiter}, nil)
 	return items.file.appendBlock(header, delimiter, items.style(t, t.delimiter).row(c))
 }

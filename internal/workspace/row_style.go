@@ -68,7 +68,7 @@ func (s rowStyle) row(c qa.Case) string {
 			}
 		}
 	}
-	for role, text := range [otherColumn]string{s.id(c.ID), markdown.Cell(c.Title), s.priority(c.Priority), s.status(c.Status), issueList(c.Issues...)} {
+	for role, text := range [ownerColumn]string{s.id(c.ID), markdown.Cell(c.Title), s.priority(c.Priority), s.status(c.Status), issueList(c.Issues...)} {
 		if at := s.columns[role]; at >= 0 {
 			texts[at] = text
 		}

@@ -19,6 +19,7 @@ const (
 	priorityColumn
 	statusColumn
 	issuesColumn
+	ownerColumn // the only one that a new table lacks
 	otherColumn
 )
 
@@ -47,6 +48,8 @@ func headerRole(raw string) (role column, rank int) {
 		return statusColumn, 0
 	case "issue", "issues", "relatedbug", "relatedbugs", "relatedissue", "relatedissues", "关联缺陷", "關聯缺陷", "議題":
 		return issuesColumn, 0
+	case "owner", "owners", "負責人", "负责人":
+		return ownerColumn, 0
 	}
 	return otherColumn, 0
 }
@@ -127,6 +130,28 @@ func parseIssues(raw string) []qa.IssueNumber {
 		}
 	}
 	return issues
+}
+
+var (
+	// ownerLink is a link to a person's page, whose text may be their full name.
+	ownerLink = regexp.MustCompile(`\[[^\]]*\]\([^()\s]*/([\w.-]+)/?\)`)
+	email     = regexp.MustCompile(`[\w.+-]+@[\w-]+\.[\w.-]+`)
+	login     = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+)
+
+// parseOwners reads a list of Gitea accounts. "Ann Lee" is a name, and neither word may be taken for another person's account.
+func parseOwners(raw string) []string {
+	if isNothing(plainText(raw)) {
+		return nil
+	}
+	var owners []string
+	text := strings.NewReplacer("<br>", ",", "<br/>", ",", "@", ",", "＠", ",").Replace(ownerLink.ReplaceAllString(email.ReplaceAllString(raw, ""), ",$1,"))
+	for _, part := range strings.FieldsFunc(plainText(text), func(r rune) bool { return strings.ContainsRune(",;/()、，；（）", r) }) {
+		if part = trim(part); login.MatchString(part) && !strings.EqualFold(part, "TBD") {
+			owners = append(owners, part)
+		}
+	}
+	return owners
 }
 
 // maxIDBytes leaves room for a suffix within the 255 bytes of a file name.

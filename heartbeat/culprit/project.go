@@ -1,0 +1,134 @@
+package culprit
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"qabot/heartbeat/project"
+	"qabot/heartbeat/trial"
+	"qabot/internal/bisect"
+	"qabot/internal/budget"
+	"qabot/internal/history"
+	"qabot/internal/qa"
+	"qabot/internal/source"
+	"qabot/internal/workspace"
+)
+
+// maxCulpritFiles is the most files of a culprit that are kept.
+const maxCulpritFiles = 1000
+
+// searchProject is the project as a search sees it. Each run is paid from the budget.
+type searchProject struct {
+	ctx     context.Context
+	project *project.Project
+	memory  *history.Memory
+	spare   *budget.Budget
+	// forbidden makes every run fail as if the budget were spent.
+	forbidden bool
+}
+
+func (s searchProject) Run(job bisect.Job) (result qa.Result, err error) {
+	t, expected := trial.Trial{Case: job.Case, Only: job.Only, Before: job.Before}, s.memory.Cases[job.Case].Duration()
+	if !job.AsIs {
+		t.Overlay = s.project.Tree.Head
+	}
+	if !job.Only.IsZero() {
+		expected = 0
+	}
+	if s.forbidden || !s.spare.Fits(expected) {
+		return result, budget.ErrSpent
+	}
+	err = s.spare.Spend(s.ctx, func(ctx context.Context) (err error) {
+		if result, err = t.Once(ctx, s.project, job.Commit); err != nil && ctx.Err() == nil && job.Commit != s.project.Tree.Head {
+			// One commit that cannot be checked out, say for a submodule that is gone, must not stop the search for good.
+			s.project.Notices.NoteError(err)
+			result, err = qa.Result{Case: job.Case, Verdict: qa.Blocked}, nil
+		}
+		return err
+	})
+	return result, err
+}
+
+// history runs a question about the commits. An interrupted search can go on later; one with no history cannot.
+func (s searchProject) history(ask func(*source.Repo) error) error {
+	repo, err := s.project.Source()
+	if err != nil {
+		return err
+	}
+	if err = ask(repo); err != nil && s.ctx.Err() == nil {
+		s.project.Notices.NoteError(err)
+		return bisect.ErrNoHistory
+	}
+	return err
+}
+
+func (s searchProject) Between(good, bad qa.Commit) ([]bisect.Commit, error) {
+	var log []source.Info
+	err := s.history(func(repo *source.Repo) (err error) {
+		log, err = repo.Between(s.ctx, good, bad)
+		return err
+	})
+	if err == nil && len(log) > bisect.MaxCommits {
+		return nil, bisect.ErrNoHistory
+	}
+	commits := make([]bisect.Commit, len(log))
+	for i, info := range log {
+		commits[i] = bisect.Commit{ID: info.Commit, Parents: info.Parents, Title: s.project.Masker.String(info.Subject()), Time: info.Time}
+	}
+	return commits, err
+}
+
+func (s searchProject) Ancestor(commit qa.Commit, back int) (qa.Commit, error) {
+	err := s.history(func(repo *source.Repo) error {
+		for range back {
+			info, err := repo.Info(s.ctx, commit)
+			if err != nil || info.FirstParent() == "" {
+				return err
+			}
+			commit = info.FirstParent()
+		}
+		return nil
+	})
+	return commit, err
+}
+
+func (s searchProject) CasesDiffer(id qa.CaseID, commit qa.Commit) (differ bool, err error) {
+	if s.project.OnWorker(id) { // it takes each commit as it is
+		return false, nil
+	}
+	err = s.history(func(repo *source.Repo) error {
+		changes, err := repo.Changes(s.ctx, commit, s.project.Tree.Head)
+		differ = slices.ContainsFunc(changes, func(change source.Change) bool {
+			return strings.HasPrefix(change.Path, s.project.InRepo(workspace.CaseDir)+"/")
+		})
+		return err
+	})
+	return differ, err
+}
+
+func (s searchProject) CanIsolate(id qa.CaseID) bool {
+	binding, bound := s.project.Workspace.Registry.Bind(id)
+	return bound && binding.Runner.Only != ""
+}
+
+// listFiles adds the files that a culprit changed. What was found is worth that, even after an interrupt.
+func (s searchProject) listFiles(culprit *history.Culprit) error {
+	if culprit.FirstBad() == "" {
+		return nil
+	}
+	ctx := context.WithoutCancel(s.ctx)
+	repo, err := s.project.Source()
+	if err != nil {
+		return err
+	}
+	info, err := repo.Info(ctx, culprit.FirstBad())
+	if err != nil {
+		return err
+	}
+	changes, err := repo.Changes(ctx, info.FirstParent(), info.Commit)
+	for _, change := range changes[:min(len(changes), maxCulpritFiles)] {
+		culprit.Files = append(culprit.Files, s.project.Masker.String(change.Path))
+	}
+	return err
+}

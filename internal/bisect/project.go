@@ -1,0 +1,38 @@
+package bisect
+
+import (
+	"errors"
+
+	"qabot/internal/qa"
+)
+
+// MaxCommits is the longest range. Each commit holds a bit for every other.
+const MaxCommits = 10_000
+
+// ErrNoHistory is a Project's error for commits that cannot be listed, as after a force-push. Any other error only suspends a search.
+var ErrNoHistory = errors.New("the commits cannot be listed")
+
+// Project is the code and the cases that a search works on.
+type Project interface {
+	// Run runs a case once, in a fresh checkout.
+	Run(Job) (qa.Result, error)
+	// Between lists the commits that bad has and good lacks, parents first.
+	Between(good, bad qa.Commit) ([]Commit, error)
+	// Ancestor is the commit so many first parents back, or the root.
+	Ancestor(commit qa.Commit, back int) (qa.Commit, error)
+	// CasesDiffer reports whether Job.AsIs would change how a case runs at a commit.
+	CasesDiffer(id qa.CaseID, commit qa.Commit) (bool, error)
+	// CanIsolate reports whether a case can run one test alone.
+	CanIsolate(id qa.CaseID) bool
+}
+
+// Job is one run of a case on a commit.
+type Job struct {
+	Case   qa.CaseID
+	Commit qa.Commit
+	// Only, if set, runs alone, or after the tests in Before.
+	Only   qa.TestID
+	Before []qa.TestID
+	// AsIs takes the commit's own case files, not the tip's.
+	AsIs bool
+}

@@ -1,0 +1,44 @@
+package history
+
+import (
+	"slices"
+
+	"qabot/internal/qa"
+)
+
+// Ending is what a search found of the commit at which a fault stopped showing in one case.
+type Ending struct {
+	Fault qa.Signature
+	Case  qa.CaseID
+	// Tests are those that were searched for, and Passed those of them that pass at the commit.
+	Tests, Passed []qa.TestID
+	Culprit       *Culprit // nil if none was found
+}
+
+// End notes an ending. Tests that were seen to pass are fixed, though they have since been renamed, removed or broken anew.
+func (m *Memory) End(e Ending) {
+	fault := m.Fault(e.Fault)
+	if fault == nil {
+		return
+	}
+	wasActive := fault.Active()
+	for _, symptom := range fault.Symptoms {
+		if symptom.Case != e.Case || !slices.Contains(e.Tests, symptom.Test) {
+			continue
+		}
+		symptom.Lost, symptom.Searched = false, true
+		switch {
+		case slices.Contains(e.Passed, symptom.Test):
+			symptom.Cleared, symptom.Dropped = true, nil
+		case symptom.Dropped != nil && symptom.Dropped.Culprit == nil && e.Culprit.FirstBad() != "":
+			symptom.Dropped.Culprit = e.Culprit
+		}
+	}
+	if fault.shedReplaced(); len(e.Passed) == 0 || fault.Active() || fault.Retired() {
+		return
+	}
+	if fault.Mend = e.Culprit; wasActive {
+		fault.Ended = m.LastRun().sighting(fault.Last.Subject)
+		fault.Ended.Commit = e.Culprit.Latest().Commit
+	}
+}

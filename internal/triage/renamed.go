@@ -1,0 +1,43 @@
+package triage
+
+import (
+	"regexp"
+	"slices"
+
+	"qabot/internal/qa"
+)
+
+var nameWord = regexp.MustCompile(`[\p{L}\p{N}]+`)
+
+// Renamed reports whether two failures are one error of one test that was renamed or moved, or has an id in its name.
+// The caller sees to it that no report has both names.
+func Renamed(a, b qa.Failure) bool {
+	switch {
+	case a.Test == b.Test || !a.ListedOnPass() || !b.ListedOnPass():
+		return false
+	case a.Matches(b):
+		return true
+	case a.Check || b.Check: // a check's name is its error: "fan 1" is not "fan 2"
+		return false
+	case a.Test.Suite != b.Test.Suite && a.Test.Name != b.Test.Name:
+		return false
+	}
+	// An error may quote its test's name or file, so the words in which those differ are left out.
+	first, second := wordsOf(a.Test), wordsOf(b.Test)
+	plain := func(text string) string {
+		return nameWord.ReplaceAllStringFunc(maskNoise(text), func(word string) string {
+			if slices.Contains(first, word) != slices.Contains(second, word) {
+				return ""
+			}
+			return word
+		})
+	}
+	return plain(a.Message) == plain(b.Message) && (a.Expected == "" || b.Expected == "" || plain(a.Expected) == plain(b.Expected))
+}
+
+func wordsOf(test qa.TestID) []string { return nameWord.FindAllString(test.Suite+" "+test.Name, -1) }
+
+// SameName reports whether two tests' names differ only in what is made anew for each run, such as a UUID or a time.
+func SameName(a, b qa.TestID) bool {
+	return a.Suite == b.Suite && maskNoise(a.Name) == maskNoise(b.Name)
+}
