@@ -30,6 +30,11 @@ func TestMessageAndValues(t *testing.T) {
 		{"unknown file", "unknown file\nC++ exception with description \"boom\" thrown", "C++ exception with description \"boom\" thrown||"},
 		// Mocha 11
 		{
+			"", "Expected values to be strictly equal:\n+ actual - expected\n\n+ 'pie'\n- 'tart'\n\n      + expected - actual\n\n      -pie\n      +tart\n      \n" +
+				"AssertionError: Expected values to be strictly equal:\n+ actual - expected\n    at Context.<anonymous> (t.js:2:20)",
+			"AssertionError: Expected values to be strictly equal: expected tart, got pie|tart|pie",
+		},
+		{
 			"", "Expected values to be strictly equal:\n\n4 !== 5\n\n\n      + expected - actual\n\n      -4\n      +5\n      \n" +
 				"AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:\n\n4 !== 5\n\n    at Context.<anonymous> (t.js:2:20)",
 			"AssertionError [ERR_ASSERTION]: Expected values to be strictly equal: 4 !== 5|5|4",

@@ -36,6 +36,9 @@ func (p Policy) describe(s *suspect) qa.Failure {
 		r.message = p.reason(r.ending.name, templates.Values{"Code": a.ExitCode, "Signal": signalOf(a), "Count": ownRetries(a.Output)})
 	}
 	expected, actual := shownValues(r.diagnosis, r.lines)
+	if lead, _, found := strings.Cut(r.message, " + actual - expected"); found && expected != "" { // the legend of Node's diff
+		r.message = lead + " expected " + expected + ", got " + actual
+	}
 	return qa.Failure{
 		Test: s.test.TestID, Signatures: signed, Class: r.class, Flaky: s.passed, Streak: s.streak,
 		Unbuilt: r.test.Unbuilt, StandIn: !check && isHook(s.test), Check: check,

@@ -3,6 +3,7 @@ package triage
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/width"
 )
@@ -61,10 +62,12 @@ func numberedParts(text string) (parts []string) {
 // run to run. Numbers stay unless they look measured. In prose, they stay only if they look like names.
 func CheckName(text string, prose bool) string {
 	const maxRunes = 120
-	if _, actual := comparisonIn(text); actual != nil && prose {
-		text = text[:actual[0]] + "<n>" + text[actual[1]:]
+	if prose {
+		if _, actual := comparisonIn(text); actual != nil {
+			text = text[:actual[0]] + "<n>" + text[actual[1]:]
+		}
 	}
-	if !strings.ContainsAny(text, `0123456789/\０１２３４５６７８９`) {
+	if !mayVary(text) {
 		return clip(strings.Join(strings.Fields(text), " "), maxRunes)
 	}
 	text = width.Fold.String(text)
@@ -78,7 +81,10 @@ func CheckName(text string, prose bool) string {
 		numbers = append(numbers, number)
 		return kept
 	})
-	text = replaceNumbers(maskNoise(text), func(before, number, after string) string {
+	if mayVary(text) {
+		text = maskNoise(text)
+	}
+	text = replaceNumbers(text, func(before, number, after string) string {
 		const subjectWords, maxDigits = 2, 2 // as in "cooling unit 2 stopped"
 		words := len(strings.Fields(before))
 		inCode := strings.HasSuffix(before, "-") && !strings.HasSuffix(before, " -") // as in MB-05
@@ -90,7 +96,12 @@ func CheckName(text string, prose bool) string {
 	for _, number := range numbers {
 		text = strings.Replace(text, kept, number, 1)
 	}
-	return clip(text, maxRunes)
+	return clip(strings.Join(strings.Fields(text), " "), maxRunes)
+}
+
+// mayVary is a quick test, as a passing script may print thousands of names.
+func mayVary(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsDigit(r) || r == '/' || r == '\\' })
 }
 
 func replaceNumbers(text string, replace func(before, number, after string) string) string {

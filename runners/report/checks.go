@@ -46,6 +46,8 @@ type Checks struct {
 // check is where the lines so far leave one check.
 type check struct {
 	resultLine // the latest
+	name       string
+	named      bool // the line gave a reason after the name
 	order      int
 	failures   []*checkFailure // since it last passed
 }
@@ -120,7 +122,7 @@ var (
 	// sectionStart ends what a check's line is about: cargo and unittest go on to other tests.
 	sectionStart = regexp.MustCompile(`^failures:$|^={5}`)
 
-	runStart  = regexp.MustCompile(`^=+ test session starts =+$|^running \d+ tests?$`)
+	runStart  = regexp.MustCompile(`=+ test session starts =+$|^running \d+ tests?$`)
 	runEnd    = regexp.MustCompile(`^=+ .* in [\d.]+s.* =+$|^test result: |^(?:ok  |FAIL)\t`)
 	runFailed = regexp.MustCompile(`\b[1-9]\d* (?:failed|errors?)\b|^FAIL`)
 )
@@ -148,7 +150,9 @@ var whySeparator = regexp.MustCompile(`: |：| -+ | — `)
 
 // split takes a line's text apart into the check's name and the rest.
 func (c *Checks) split(text string) (name string, named bool) {
-	text = strings.TrimSpace(attemptMark.ReplaceAllString(text, ""))
+	if strings.ContainsAny(text, "0123456789") {
+		text = strings.TrimSpace(attemptMark.ReplaceAllString(text, ""))
+	}
 	for _, at := range whySeparator.FindAllStringIndex(text, 2) {
 		if name = strings.TrimSpace(text[:at[0]]); name != "" && strings.Trim(name, "[]") != string(c.Case) {
 			return name, true
@@ -168,7 +172,7 @@ func (c *Checks) add(result resultLine, line string) {
 	}
 	c.sawDoubtful = c.sawDoubtful || (result.doubtful && result.verdict == qa.Pass)
 	// Names are compared unmasked, or a pass at one speed would clear a failure at another.
-	name, _ := c.split(result.text)
+	name, named := c.split(result.text)
 	key := result.number + " " + name
 	if result.final {
 		key = ""
@@ -179,7 +183,7 @@ func (c *Checks) add(result resultLine, line string) {
 			return
 		}
 	}
-	if k.resultLine = result; result.verdict != qa.Fail {
+	if k.resultLine, k.name, k.named = result, name, named; result.verdict != qa.Fail {
 		k.failures = nil
 		return
 	}
@@ -226,7 +230,7 @@ func (c *Checks) Report(text *templates.Text) *qa.Report {
 	var report qa.Report
 	for _, k := range slices.SortedFunc(maps.Values(c.byKey), func(a, b *check) int { return cmp.Compare(a.order, b.order) }) {
 		if !k.doubtful || c.sawDoubtful {
-			report.Tests = append(report.Tests, c.testsOf(k)...)
+			report.Tests = append(report.Tests, k.tests()...)
 		}
 	}
 	if c.dropped {
@@ -238,11 +242,10 @@ func (c *Checks) Report(text *templates.Text) *qa.Report {
 	return &report
 }
 
-// testsOf is one test as a rule. Where a check failed for several reasons, the later ones keep theirs in their names.
-func (c *Checks) testsOf(k *check) (tests []qa.Test) {
-	name, named := c.split(k.text)
-	id := qa.TestID{Name: triage.CheckName(name, k.prose && !named && k.verdict == qa.Fail)}
-	if k.verdict != qa.Fail && name != "" {
+// tests is one test as a rule. Where a check failed for several reasons, the later ones keep theirs in their names.
+func (k *check) tests() (tests []qa.Test) {
+	id := qa.TestID{Name: triage.CheckName(k.name, k.prose && !k.named && k.verdict == qa.Fail)}
+	if k.verdict != qa.Fail && k.name != "" {
 		return []qa.Test{{TestID: id, Verdict: k.verdict}}
 	}
 	for i, failure := range k.failures {

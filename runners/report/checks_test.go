@@ -46,13 +46,15 @@ func TestResultLines(t *testing.T) {
 		{"\x1b[31m[FAIL]\x1b[0m led\r\n2026-01-02 03:04:05 [ERROR] FAIL: horn\r\n  ✗ FAIL: tyre\n[12:00:01] [fail] seat", "-led|-horn|-tyre|-seat"},
 		{"10%\r90%\rFAIL: flash\n", "-flash"},
 		{"boot ....... PASS\nlink ....... FAIL\nUSB [FAILED]\nMemory test: FAIL (bit 3)", "+boot|-link|-USB|-Memory test"},
-		{"a.img: OK\nb.img: FAILED", "+a.img|-b.img"},
+		{"a.img: OK\n/dev/sdb: FAILED", "+a.img|-/dev/sdb"},
 		{"[FAIL] MB-05: led: dark\n[PASS] MB-05: horn", "-MB-05: led|+MB-05: horn"},
 		{"[psu1] FAIL: no output\n[psu2] PASS: no output", "-[psu1] no output|+[psu2] no output"},
 		{"FAIL: sensor: too hot\nFAIL: sensor: no reading\nFAIL: sensor: too hot", "-sensor|-sensor: no reading"},
 		{"FAIL: 0 fans found\nFAIL: expected 3, got 4\nFAIL: did not boot as expected", "-<n> fans found|-expected <n>, got <n>|-did not boot as expected"},
-		{"[  FAILED  ] U.a (0 ms)\n[       OK ] U.b (1 ms)\n[  PASSED  ] 1 test.\n[  FAILED  ] 1 test, listed below:\n[  FAILED  ] U.a", "-U.a|+U.b"},
+		{"[  FAILED  ] U.a (0 ms)\n[       OK ] U.b (1 ms)\n[  PASSED  ] 1 test.\n[  FAILED  ] 1 test, listed below:\n[  FAILED  ] U.a", "-U.a|+U.b|-"},
 		{"a (m.T.a) ... FAIL\nb (m.T.b) ... ok\nERROR: c (m.T.c)\nFAIL: a (m.T.a)", "-a (m.T.a)|+b (m.T.b)|-c (m.T.c)"},
+		{"FAIL: /dev/sda is gone\n[FAIL] rate limit\nFAIL: count is wrong\n[FAIL] OK button\n[FAIL] test", "-/dev/sda is gone|-rate limit|-count is wrong|-OK button|-test"},
+		{"FAIL: it was not rejected as expected\n[FAIL] upload (retrying did not help)\nUART echo test ... FAIL", "-it was not rejected as expected|-upload (retrying did not help)|-UART echo test"},
 
 		// The last line decides.
 		{"[FAIL] link: no carrier\n[PASS] link", "+link"},
@@ -83,7 +85,7 @@ func TestLinesThatOnlyMentionFailure(t *testing.T) {
 		"Expected result: FAIL", "Last boot status: FAILED", "[PASS] rejects FAIL: input", "    a_test.go:3: check: FAIL", "--- FAIL: TestNested (0.00s)\nFAIL\nPASS",
 		"[FAILED] Failed to start Load Kernel Modules.", "連線失敗，改用備援", "失敗次數：0", "FAIL: login is refused (expected)", "test failures: 0",
 		"=== RUN   TestPrints\nFAIL: a log line\n--- PASS: TestPrints (0.00s)\nPASS\nok  \tshop\t0.1s",
-		"=== test session starts ===\n=== test session starts ===\nFAILED a.py::t\n=== 1 failed in 0.1s ===\n=== 3 passed in 0.4s ===",
+		"=== test session starts ===\nt.py::outer === test session starts ===\nFAILED a.py::t\n=== 1 failed in 0.1s ===\n=== 3 passed in 0.4s ===",
 		"running 1 test\n[FAIL] printed by a test\ntest result: ok. 1 passed; 0 failed",
 	} {
 		if got := checksIn(t, output); strings.HasPrefix(got, "-") || strings.Contains(got, "|-") {
@@ -161,6 +163,18 @@ func TestFirstReleasesSignaturesStillMatch(t *testing.T) {
 		if !slices.ContainsFunc(failures, qa.Failure{Signatures: []qa.Signature{c.v1}}.Matches) {
 			t.Errorf("%q: no %s in %+v", c.output, c.v1, failures)
 		}
+	}
+}
+
+func BenchmarkChecks(b *testing.B) {
+	for _, line := range []string{"an ordinary line of a log\n", "[PASS] boots\n", "[PASS] fan 1: 3012 rpm\n", "[PASS] MB-05 boot took 12 s\n"} {
+		b.Run(strings.TrimSpace(line), func(b *testing.B) {
+			for b.Loop() {
+				var checks Checks
+				_, _ = checks.Write([]byte(line))
+				checks.Report(templates.English())
+			}
+		})
 	}
 }
 

@@ -49,18 +49,22 @@ var (
 
 	countLine    = regexp.MustCompile(`(?i)^(?:(?:` + anyWord + `|total|errors?|[總总共][計计數数]?)(?: count)?\s*[:：=]?\s*\d+` + countNoun + `[\s,;|/，；、.。]*)+$`)
 	failureCount = regexp.MustCompile(`(?i)(?:^|[^X])(?:` + failWords + `)(?: count)?\s*[:：=]?\s*0*[1-9]`)
-	// notAResult follows a word that heads a list, a table or an explanation.
-	notAResult = regexp.MustCompile(`^(?:(?i:none|n/a|[無无]|(?:tests?|checks?|cases?)(?:\(s\))?[:：]?|\d+ (?:FAILED )?tests?\b[.,].*)$|` +
-		`(?:` + anyWord + `)(?:\s|$)|[=/|]|(?i:if|when|means|is|or|and|count|rate|criteria)\b)`)
+	// emptyList and testCount follow the word in a summary.
+	emptyList = regexp.MustCompile(`(?i)^(?:none|[無无])$`)
+	testCount = regexp.MustCompile(`^(\d+) (?:FAILED )?tests?[.,]`)
+	// heading follows a word, with no colon, that begins a list, a table or an explanation.
+	heading = regexp.MustCompile(`^(?:(?:` + anyWord + `)(?:\s|$)|[=/|] |(?i:(?:tests?|checks?|cases?)(?:\(s\))?[:：]?$|(?:if|when|means|is|or|and|criteria)\b|` +
+		`(?:count|rate)\s*[:=\d]))`)
 	// sourceCode is a line that a shell, make or a listing echoes.
-	sourceCode = regexp.MustCompile(`^[-+$#>/"'{|]|\b(?:echo|printf?|puts|grep|console\.log)\b[ (]|^\S+\.go:\d+: `)
+	sourceCode = regexp.MustCompile(`^[-+$#>"'{|]|^//|(?:^|[;&|{] *|\bthen |\belse )(?:echo|printf?|puts|grep|console\.log)[ (]|^\S+\.go:\d+: `)
 	unexpanded = regexp.MustCompile(`^(?:\$[*@]|\$\d|\$\{?[a-z_]\w*\}?|%s|\{\w*\})(?:$|[:"'\\])`)
 
 	expectedNote = regexp.MustCompile(`(?i)[(\[（【]\s*(?:(?:as )?expected(?: fail(?:ure)?| to fail)?|known (?:failure|issue|bug)[^)\]]*|xfail|todo|` +
 		`(?:符合)?[預预]期(?:之?[中內内])?的?(?:失[敗败])?|已知[問问][題题])\s*[)\]）】]|` +
 		`(?:^|[:,—-] *)(?:expected failure|as expected)\.?$|\b(?:fail(?:s|ed)|rejected|refused|denied) as expected\.?$|[：，][預预]期(?:之?[中內内])?的?失[敗败]$`)
+	negation    = regexp.MustCompile(`(?i)(?:\bnot|n't|\bnever) [\w ]+ as expected\.?$`)
 	expectation = regexp.MustCompile(`(?i)expect|\bwant|[預预]期`)
-	retryNote   = regexp.MustCompile(`(?i)[,;(] *(?:retrying|will retry)\b[^,;]*$|[，,] *(?:正在)?重[試试]中?[.…]*$`)
+	retryNote   = regexp.MustCompile(`(?i)[,;(] *(?:retrying|will retry)(?: in \d+ ?\w+)?[\d/(). …]*$|[，,] *(?:正在)?重[試试]中?[.…]*$`)
 
 	// systemd's lines come with any captured boot log, and say nothing of what the script checks.
 	bootMessage   = regexp.MustCompile(`^\[FAILED\] Failed (?:to |unmounting)|^\[  OK  \] `)
@@ -99,10 +103,13 @@ func parseResultLine(line string) (result resultLine, ok bool) {
 		}
 	}
 	result.text = strings.TrimRight(result.text, " *=")
-	if result.verdict == qa.Fail && expectedNote.MatchString(result.text) {
+	if count := testCount.FindStringSubmatch(result.text); count != nil {
+		return resultLine{verdict: qa.Fail, final: true}, result.verdict == qa.Fail && count[1] != "0"
+	}
+	if result.verdict == qa.Fail && expectedNote.MatchString(result.text) && !negation.MatchString(result.text) {
 		result.verdict, result.text = qa.Skipped, strings.TrimSpace(expectedNote.ReplaceAllString(result.text, ""))
 	}
-	return result, ok && !unexpanded.MatchString(result.text) && !notAResult.MatchString(result.text)
+	return result, ok && !unexpanded.MatchString(result.text) && !emptyList.MatchString(result.text)
 }
 
 func parseTAPForm(line string) (resultLine, bool) {
@@ -135,7 +142,10 @@ func parseLabelForm(line string) (resultLine, bool) {
 		return resultLine{verdict: verdictOfWord(match[1])}, true
 	}
 	match := labelForm.FindStringSubmatch(line)
-	if match == nil || (match[4] == "" && strings.ContainsAny(match[3], ":：")) { // the heading of a list, which may be empty
+	if match == nil {
+		return resultLine{}, false
+	}
+	if colon := strings.ContainsAny(match[3], ":："); colon && match[4] == "" || !colon && heading.MatchString(match[4]) {
 		return resultLine{}, false
 	}
 	return resultLine{verdict: verdictOfWord(match[2]), text: match[1] + match[4], prose: true}, true
