@@ -27,7 +27,7 @@ func execute(ctx context.Context, p *project.Project, s *state.Session, cases []
 	partial := s.Partial()
 	batch := runners.Batch{
 		Cases: cases, Registry: p.Workspace.Registry, Commit: p.Tree.Head, Jobs: jobs, Remote: p.Workers, Done: partial.Keep,
-		Durations: make(map[qa.CaseID]time.Duration, len(cases)),
+		Language: p.Workspace.Config.Language, Durations: make(map[qa.CaseID]time.Duration, len(cases)),
 	}
 	for id, past := range s.Memory().Cases {
 		batch.Durations[id] = past.Duration()

@@ -1,8 +1,6 @@
 package runners
 
 import (
-	"fmt"
-
 	"qabot/internal/qa"
 	"qabot/templates"
 )
@@ -23,9 +21,4 @@ func (w wording) harness(name string, v values) *qa.Obstacle {
 // environment is a block by the template "block.NAME" that the machine or the lab must mend.
 func (w wording) environment(name string, v values) *qa.Obstacle {
 	return &qa.Obstacle{Class: qa.ClassEnvironment, Reason: w.text.Say("block."+name, v)}
-}
-
-// environment is a block whose reason is already worded.
-func environment(format string, args ...any) *qa.Obstacle {
-	return &qa.Obstacle{Class: qa.ClassEnvironment, Reason: fmt.Sprintf(format, args...)}
 }

@@ -85,7 +85,7 @@ func (a *app) runCases(ctx context.Context, w *workspace.Workspace, cases []qa.C
 	if err != nil {
 		return nil, err
 	}
-	batch := runners.Batch{Registry: w.Registry, Commit: tree.Head, Jobs: 1, Started: func(job qa.Job) {
+	batch := runners.Batch{Registry: w.Registry, Commit: tree.Head, Language: w.Config.Language, Jobs: 1, Started: func(job qa.Job) {
 		output.EndLine()
 		a.announce(job)
 	}}

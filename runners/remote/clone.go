@@ -2,8 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"qabot/internal/source"
 	"qabot/internal/workspace"
 	"qabot/runners/checkout"
+	"qabot/templates"
 )
 
 // clone is a worker's copy of one repository.
@@ -70,12 +69,12 @@ func (c *clone) prepare(ctx context.Context, fresh *runTree) error {
 	}
 	unmerged, err := c.repo.Log(ctx, tip, fresh.commit)
 	if err != nil {
-		return fmt.Errorf("it cannot get commit %s from Gitea (%w); push the commit", fresh.commit.Short(), err)
+		return trouble{"unpushed", templates.Values{"Commit": fresh.commit.Short(), "Err": err.Error()}}
 	}
 	s, trust, policyFrom := c.service, checkout.Reviewed, fresh.commit
 	if len(unmerged) > 0 {
 		if s.Sandbox.Unconfined {
-			return errors.New("it cannot confine cases, and so runs only commits of the default branch")
+			return trouble{name: "unconfined"}
 		}
 		trust, policyFrom = checkout.Unreviewed, tip
 	}

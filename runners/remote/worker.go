@@ -22,6 +22,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/runners"
+	"qabot/templates"
 )
 
 const (
@@ -108,11 +109,11 @@ func (s *service) listeners(c client.Client, fail func(error)) (listeners []work
 	return listeners
 }
 
-// answering turns a handler's trouble into a refusal, masked and in the worker's own words.
+// answering turns a handler's trouble into a refusal, masked and in the job's language.
 func (s *service) answering(handle func(context.Context, request) (reply, error)) func(context.Context, request) (reply, error) {
 	return func(ctx context.Context, q request) (r reply, err error) {
 		if q.Format > qa.Format {
-			err = errors.New("the heartbeat's qabot is newer than the worker's; upgrade the worker")
+			err = trouble{name: "older"}
 		} else {
 			r, err = handle(ctx, q)
 		}
@@ -120,8 +121,12 @@ func (s *service) answering(handle func(context.Context, request) (reply, error)
 			return reply{}, ctx.Err()
 		}
 		if err != nil {
-			r = reply{Refusal: markdown.Line(s.Masker.String(err.Error()))}
-			s.Log.Warn("blocked", "repo", q.Repo, "case", q.Job.Case, "why", r.Refusal)
+			why := err.Error()
+			s.Log.Warn("blocked", "repo", q.Repo, "case", q.Job.Case, "why", markdown.Line(s.Masker.String(why)))
+			if known, ok := errors.AsType[trouble](err); ok {
+				why = known.in(templates.In(q.Job.Language))
+			}
+			r = reply{Refusal: markdown.Line(s.Masker.String(why))}
 		}
 		r.Worker = s.name
 		return r, nil
@@ -137,7 +142,7 @@ func (s *service) fetch(_ context.Context, q request) (reply, error) {
 func (s *service) attempt(ctx context.Context, q request) (reply, error) {
 	clone := s.clones[strings.ToLower(q.Repo)]
 	if clone == nil {
-		return reply{}, fmt.Errorf("it does not serve %s; start it with that --repo, or use another label", q.Repo)
+		return reply{}, trouble{"other_repo", q.Repo}
 	}
 	pulsing, stopPulse := context.WithCancel(ctx)
 	defer stopPulse()
@@ -152,7 +157,7 @@ func (s *service) attempt(ctx context.Context, q request) (reply, error) {
 	case err == nil:
 		return r, nil
 	case s.stopping.Err() != nil:
-		return r, errors.New("it was stopped before the case ended")
+		return r, trouble{name: "stopped"}
 	}
 	return r, cmp.Or(context.Cause(ctx), err)
 }
@@ -168,7 +173,7 @@ func (s *service) run(ctx context.Context, clone *clone, q request) (reply, erro
 	}
 	defer clone.leave(checkout)
 	if binding, ok := checkout.registry.Bind(q.Job.Case); !ok || binding.Runner.Worker != s.Label || !checkout.cases[q.Job.Case] {
-		return reply{}, fmt.Errorf("the workspace on Gitea does not give it %s; push the case to the default branch", q.Job.Case)
+		return reply{}, trouble{"other_case", q.Job.Case}
 	}
 	s.Log.Info("running", "repo", q.Repo, "commit", q.Job.Commit.Short(), "case", q.Job.Case, "attempt", q.Job.Attempt)
 	attempt, err := checkout.env.Execute(ctx, q.Job)

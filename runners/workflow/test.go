@@ -152,7 +152,7 @@ func judge(m runners.Measurement, binding workspace.Binding) Tested {
 	result := triage.Judge([]qa.Attempt{m.Attempt}, triage.Policy{Bound: binding.Test})
 	tested := Tested{
 		Verdict: result.Verdict, Class: result.Class, Summary: result.Summary, Failures: result.Failures,
-		Obstructed: m.Obstacle != nil || slices.Contains([]int{99, 126, 127}, m.ExitCode),
+		Obstructed: m.Obstacle != nil || result.Verdict == qa.Blocked && slices.Contains([]int{99, 126, 127}, m.ExitCode),
 		Command:    m.Reproduce, ExitCode: m.ExitCode, TimedOut: m.TimedOut, Duration: m.Duration, Output: m.Output,
 		Coverage: m.Coverage, NoCoverage: m.NoCoverage,
 	}
