@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -24,7 +23,7 @@ import (
 	"qabot/heartbeat/project"
 	"qabot/internal/forge"
 	"qabot/internal/process"
-	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 const (
@@ -95,9 +94,9 @@ func lockData(dir string) (*flock.Flock, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, &qa.Finding{Problem: fmt.Sprintf("cannot use the data folder: %v", err), Mend: "give --data a folder that this user may write"}
+		return nil, templates.Finding("server_data", templates.Values{"Err": err})
 	case !held:
-		return nil, &qa.Finding{Problem: "another qabot serves from " + dir, Mend: "stop it, or give --data another folder"}
+		return nil, templates.Finding("server_data_taken", templates.Values{"Dir": dir})
 	}
 	return lock, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"qabot/internal/tempdir"
 	"qabot/internal/workspace"
 	"qabot/runners/checkout"
+	"qabot/templates"
 )
 
 // settings lay out the repository's folder. Cases can reach only their own checkout in it.
@@ -33,7 +33,7 @@ func (r *repository) prepare(ctx context.Context) (qa.Commit, error) {
 		return "", err
 	}
 	if info.Empty {
-		return "", &qa.Finding{Problem: code.Name() + " is empty", Mend: `run "qabot init" in a clone, and push`}
+		return "", templates.Finding("served_repo_empty", templates.Values{"Repo": code.Name()})
 	}
 	tip, err := code.Tip(ctx, info.DefaultBranch)
 	if err != nil || tip == r.checkedOut {
@@ -63,10 +63,7 @@ func (r *repository) identify(ctx context.Context) (*forge.Repo, forge.Info, err
 		return nil, info, err
 	}
 	if s.Code.ID != 0 && s.Code.ID != info.ID {
-		return nil, info, &qa.Finding{
-			Problem: code.Name() + " is now another repository than the one that qabot served",
-			Mend:    fmt.Sprintf("stop qabot, and delete %s to serve the new one", r.dir),
-		}
+		return nil, info, templates.Finding("served_repo_replaced", templates.Values{"Repo": code.Name(), "Dir": r.dir})
 	}
 	me := s.Me
 	if r.checkedOut == "" {

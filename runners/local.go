@@ -3,7 +3,6 @@ package runners
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 // Options configure a Local.
@@ -86,8 +86,7 @@ func NewLocal(options Options) (*Local, error) {
 	}
 	if l.scratch, err = newScratch(); err != nil {
 		_ = l.checkout.Close()
-		return nil, &qa.Finding{Problem: fmt.Sprintf("there is no room for evidence: %v", err),
-			Mend: "point TMPDIR at a folder that qabot can write"}
+		return nil, templates.Finding("no_scratch", templates.Values{"Err": err})
 	}
 	if err := l.enterSandbox(); err != nil {
 		return nil, errors.Join(err, l.Close())

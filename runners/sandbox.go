@@ -10,6 +10,7 @@ import (
 	"qabot/internal/process"
 	"qabot/internal/qa"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 // Sandbox confines every command of a runner to the checkout, the system's
@@ -60,8 +61,7 @@ func (l *Local) enterSandbox() error {
 		return nil
 	}
 	if err := process.CanConfine(); err != nil {
-		return &qa.Finding{Problem: "commands cannot be confined: " + err.Error(),
-			Mend: "use Linux 6.2 or later with Landlock enabled"}
+		return templates.Finding("commands_unconfined", templates.Values{"Err": err})
 	}
 	l.policy = &process.Policy{
 		Read:  slices.Concat(process.SystemPaths(), process.SettingsAbove(l.root), s.Read),

@@ -1,14 +1,13 @@
 package runners
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
 
-	"qabot/internal/qa"
 	"qabot/internal/redact"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 // Secrets returns the values of all the secrets that a registry declares.
@@ -24,11 +23,7 @@ func Secrets(registry *workspace.Registry) []string {
 func CheckSecrets(registry *workspace.Registry) error {
 	for _, name := range secretNames(registry) {
 		if !redact.CanHide(os.Getenv(name)) {
-			return &qa.Finding{
-				Problem: fmt.Sprintf("the secret %s is too short to be masked", name),
-				Mend: fmt.Sprintf("give it %d characters or more, asterisks apart; if it is no secret, list it under env in %s",
-					redact.MinSecret, workspace.RegistryFile),
-			}
+			return templates.Finding("short_secret", templates.Values{"Name": name, "Least": redact.MinSecret, "File": workspace.RegistryFile})
 		}
 	}
 	return nil

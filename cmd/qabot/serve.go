@@ -9,6 +9,7 @@ import (
 	"qabot/bot"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -61,7 +62,7 @@ func (a *app) serve(cmd *cobra.Command, options bot.Options, listen string) erro
 	defer func() { _ = server.Close() }()
 	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", listen)
 	if err != nil {
-		return &qa.Finding{Problem: err.Error(), Mend: "give --listen a free address of this machine"}
+		return templates.Finding("listen", templates.Values{"Err": err})
 	}
 	if a.json {
 		if err := a.printJSON(map[string]string{"listen": listener.Addr().String()}); err != nil {

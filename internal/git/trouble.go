@@ -17,7 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
-	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 const (
@@ -48,10 +48,15 @@ func (r Remote) retry(ctx context.Context, exchange func() error) error {
 		if _, local := errors.AsType[*fs.PathError](err); err == nil || local || errors.Is(err, ErrLostRace) {
 			return err
 		}
-		mend, passing := advise(err)
+		remedy, passing := advise(err)
 		if !passing || try == tries {
-			finding := &qa.Finding{Problem: r.URL + ": " + r.describe(err), Mend: mend}
-			if _, declined := errors.AsType[*refusal](err); declined || tooLarge(err) {
+			var ref string
+			refused, declined := errors.AsType[*refusal](err)
+			if declined {
+				ref = refused.ref
+			}
+			finding := templates.Finding("git", templates.Values{"URL": r.URL, "Said": r.describe(err), "Remedy": remedy, "Ref": ref})
+			if declined || tooLarge(err) {
 				return refusedPush{finding}
 			}
 			return finding
@@ -65,9 +70,9 @@ func (r Remote) retry(ctx context.Context, exchange func() error) error {
 }
 
 // refusedPush is a finding that is also ErrRefused.
-type refusedPush struct{ *qa.Finding }
+type refusedPush struct{ error }
 
-func (r refusedPush) Unwrap() []error { return []error{r.Finding, ErrRefused} }
+func (r refusedPush) Unwrap() []error { return []error{r.error, ErrRefused} }
 
 func tooLarge(err error) bool {
 	response := responseOf(err)
@@ -86,10 +91,10 @@ func (r Remote) describe(err error) string {
 	return fmt.Sprintf("%.300s", text)
 }
 
-// advise says how to mend a failure, and whether it may pass by itself.
-func advise(err error) (mend string, passing bool) {
+// advise names the remedy's template, after "remedy.git.", and says whether the failure may pass by itself.
+func advise(err error) (remedy string, passing bool) {
 	text := strings.ToLower(err.Error())
-	refused, isRefusal := errors.AsType[*refusal](err)
+	_, isRefusal := errors.AsType[*refusal](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](cause(err))
 	status := 0
 	if response := responseOf(err); response != nil {
@@ -97,30 +102,29 @@ func advise(err error) (mend string, passing bool) {
 	}
 	switch {
 	case tooLarge(err):
-		return `raise the limit on a push's size, in Gitea or the proxy before it, or drop the large run with "qabot records prune --run ID"`, false
+		return "too_large", false
 	case isRefusal && strings.Contains(text, "force push"):
-		return "allow the bot's account to force-push to " + refused.ref + " under Settings > Branches, for as long as this takes", false
+		return "force", false
 	case isRefusal && strings.Contains(text, "protected"):
-		return "allow the bot's account to push to " + refused.ref + " under Settings > Branches", false
+		return "protected", false
 	case strings.Contains(text, "archived"):
-		return "unarchive the repository under Settings, or name another", false
+		return "archived", false
 	case strings.Contains(text, "no space after hash"), strings.Contains(text, "sha256"):
-		return "qabot works only with SHA-1 repositories, and this one is SHA-256; name another", false
+		return "sha256", false
 	case errors.Is(err, transport.ErrAuthenticationRequired):
-		return "QABOT_TOKEN is wrong or revoked; make a new one under Settings > Applications", false
+		return "token", false
 	case errors.Is(err, transport.ErrRepositoryNotFound), strings.Contains(text, "push to create"):
-		return "check the repository's name, and that the bot's account has access to it", false
+		return "not_found", false
 	case errors.Is(err, transport.ErrAuthorizationFailed), isRefusal && strings.Contains(text, "permission denied for writing"):
-		return "give the bot's account write access to the repository, and its token the write:repository scope", false
+		return "write", false
 	case isRefusal:
-		return "check the repository's branch protection, hooks and quota", false
+		return "rule", false
 	case badCertificate:
-		return "if Gitea uses a private CA, set SSL_CERT_FILE to that CA's certificate", false
+		return "certificate", false
 	case strings.Contains(text, "redirect"):
-		return "the repository or the server has moved; correct QABOT_GITEA_URL or the repository's name", false
+		return "moved", false
 	}
-	return "check that Gitea is up and that QABOT_GITEA_URL is right",
-		status == 0 || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+	return "down", status == 0 || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
 // cause looks inside go-git's wrapper, which errors.As cannot.

@@ -9,6 +9,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // Chain is one ledger, with its evidence and the files that it carries from entry to entry.
@@ -51,9 +52,7 @@ func damaged(err error) error {
 	if err == nil || isNewerFormat(err) || said || errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return explained{ErrDamaged, &qa.Finding{Problem: ErrDamaged.Error() + ": " + err.Error(),
-		Mend: `see "qabot verify"; if Gitea has a good copy, move ` + repositoryDir +
-			` away and qabot fetches it again, and otherwise run "qabot records reset"`}}
+	return explained{ErrDamaged, templates.Finding("records_damaged", templates.Values{"Err": err, "Dir": repositoryDir})}
 }
 
 // Head returns the newest entry, or the zero Entry.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"qabot/internal/git"
-	"qabot/internal/qa"
 	"qabot/templates"
 )
 
@@ -74,7 +73,7 @@ func (s *Store) fetch(ctx context.Context) (Fetched, error) {
 		return Fetched{}, err
 	}
 	if hash.IsZero() && !verified.empty() {
-		return Fetched{}, s.refuse("the ref is gone")
+		return Fetched{}, s.refuse(nil)
 	}
 	if !hash.IsZero() && !s.db.Has(hash) {
 		if err := s.db.Download(ctx, s.remote, hash, verified.commit, local.commit); err != nil {
@@ -83,7 +82,7 @@ func (s *Store) fetch(ctx context.Context) (Fetched, error) {
 	}
 	tip, err := s.at(hash)
 	if err != nil {
-		return Fetched{}, s.refuse(err.Error())
+		return Fetched{}, s.refuse(err)
 	}
 	var followed Entry
 	if tip.commit != verified.commit {
@@ -94,12 +93,11 @@ func (s *Store) fetch(ctx context.Context) (Fetched, error) {
 	return s.adopt(local, verified, tip, followed)
 }
 
-func (s *Store) refuse(why string) error {
-	return explained{ErrRewritten, &qa.Finding{
-		Problem: fmt.Sprintf("%s at %s is refused: %s", s.ref, s.remote.URL, why),
-		Mend: fmt.Sprintf(`find out who changed it and put it back (git --git-dir %s push --force URL %s:%s), `+
-			`or start again with "qabot records reset"`, repositoryDir, s.verifiedRef(), s.ref),
-	}}
+// refuse rejects what the remote has. With no error, the ref is gone.
+func (s *Store) refuse(why error) error {
+	return explained{ErrRewritten, templates.Finding("records_rewritten", templates.Values{
+		"Ref": s.ref, "URL": s.remote.URL, "Err": why, "Dir": repositoryDir, "Verified": s.verifiedRef(),
+	})}
 }
 
 // admit verifies the remote's tip against the last verified one, and returns the prune or reset that it follows.
@@ -120,7 +118,7 @@ func (s *Store) admit(verified, tip snapshot) (followed Entry, err error) {
 		}
 	}
 	if err != nil && !isNewerFormat(err) {
-		err = s.refuse(err.Error())
+		err = s.refuse(err)
 	}
 	return followed, err
 }

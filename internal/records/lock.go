@@ -8,8 +8,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
 // ErrBusy means that another qabot is at work in the same workspace.
@@ -57,10 +57,9 @@ func lockWith(root string, try func(*flock.Flock) (bool, error)) (unlock func(),
 	}
 	switch {
 	case err != nil:
-		return nil, &qa.Finding{Problem: "cannot write the evidence folder: " + err.Error(),
-			Mend: "make " + stateDir + " a folder that qabot's user may write to"}
+		return nil, templates.Finding("state_unwritable", templates.Values{"Err": err, "Dir": stateDir})
 	case !held:
-		return nil, explained{ErrBusy, &qa.Finding{Problem: ErrBusy.Error(), Mend: "wait for it to end"}}
+		return nil, explained{ErrBusy, templates.Finding("records_busy", nil)}
 	}
 	return func() { _ = lock.Unlock() }, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/templates"
 )
 
 // Prune chooses evidence to remove: that which meets all the conditions that are set.
@@ -106,8 +107,7 @@ func (s *Store) catchUp(ctx context.Context) error {
 	}
 	met, err := s.MetRemote()
 	if met {
-		return &qa.Finding{Problem: "these records are on Gitea too, and must be pruned there at the same time",
-			Mend: "set QABOT_GITEA_URL and QABOT_TOKEN"}
+		return templates.Finding("prune_offline", nil)
 	}
 	return err
 }

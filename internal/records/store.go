@@ -23,6 +23,7 @@ import (
 	"qabot/internal/git"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/templates"
 )
 
 // defaultRef is where the records live on the remote unless qabot.yaml says otherwise.
@@ -110,12 +111,11 @@ func (s *Store) Shared() *Chain { return &Chain{s, sharedChain} }
 func (s *Store) Private() *Chain { return &Chain{s, privateChain} }
 
 // SigningAdvice warns when this machine's commits would fail its own trusted keys. It is nil otherwise.
-func (s *Store) SigningAdvice() *qa.Finding {
+func (s *Store) SigningAdvice() error {
 	if s.trusted == nil || s.trusted.Holds(s.signer) {
 		return nil
 	}
-	return &qa.Finding{Warning: true, Problem: "records made here will not be signed by any of QABOT_TRUSTED_KEYS, so they will not verify",
-		Mend: "set QABOT_SIGNING_KEY, and put its public key in QABOT_TRUSTED_KEYS"}
+	return templates.Warning("unsigned", nil)
 }
 
 // write runs a change to the repository, one process at a time.
@@ -131,8 +131,7 @@ func (s *Store) write(ctx context.Context, change func() error) error {
 // unsaved explains a failure to write to the disk.
 func unsaved(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op != "read" {
-		return &qa.Finding{Problem: "cannot save the records: " + err.Error(),
-			Mend: "make room on that disk, and let qabot's user write to it"}
+		return templates.Finding("records_unsaved", templates.Values{"Err": err})
 	}
 	return err
 }
@@ -140,7 +139,7 @@ func unsaved(err error) error {
 // explained is an error that callers can tell apart and that people can act on.
 type explained struct {
 	kind    error
-	finding *qa.Finding
+	finding error
 }
 
 func (e explained) Error() string   { return e.finding.Error() }
@@ -151,7 +150,7 @@ func refuseLinks(root, path string) error {
 	for name := range strings.SplitSeq(path, "/") {
 		root = filepath.Join(root, name)
 		if info, err := os.Lstat(root); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return &qa.Finding{Problem: root + " is a symbolic link, and qabot writes through none", Mend: "remove the link"}
+			return templates.Finding("symbolic_link", templates.Values{"Path": root})
 		}
 	}
 	return nil

@@ -9,15 +9,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path"
 	"strings"
 
-	"qabot/internal/qa"
 	"qabot/internal/workspace"
+	"qabot/templates"
 )
 
 // toolDir holds the runners' scripts. No case's id can start with an underscore.
@@ -83,7 +82,7 @@ func isThere(root *os.Root, name string) bool {
 }
 
 func cannotWrite(name string, err error) error {
-	return &qa.Finding{Problem: fmt.Sprintf("cannot write %s: %v", name, err), Mend: "make its folder a writable one, and run qabot init again"}
+	return templates.Finding("init_unwritable", templates.Values{"File": name, "Err": err})
 }
 
 func create(root *os.Root, f file) error {
