@@ -109,6 +109,21 @@ func TestAWritersPullRequestIsCheckedByTheDefaultBranchsRules(t *testing.T) {
 	equal(t, "the state with a known failure", s.awaitCheck(head, "2 of 5 cases did not run. No new").State, forge.Success)
 }
 
+func TestARebasedPullRequestIsComparedWithItsNewBaseOnRecord(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, giteatest.Files{workspace.RegistryFile: "runners:\n  script: {script: TEST_CASE/test.sh, retries: 0}\ndefault: script\n"})
+	branch := s.Clone()
+	s.clone.Publish("Break TC-1", giteatest.Files{"product/TC-1.sh": failing("expected 2, got 3")})
+	branch.Git("switch", "-qc", "topic")
+	head := branch.Publish("Take notes", giteatest.Files{"notes": "one"})
+	s.start().settle().OpenPull("topic", "Notes", "")
+	s.awaitCheck(head, "No new failures: 2 passed")
+
+	branch.Git("pull", "-q", "--rebase", "origin", "main")
+	branch.Git("push", "-qf", "origin", "topic")
+	s.awaitCheck(branch.Head(), "No new failures: 1 known, 1 passed")
+}
+
 func TestAWritersForkIsTrustedUntilSomeoneElsePushesToIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil).start().settle()

@@ -17,7 +17,10 @@ func recordRun(ctx context.Context, p *project.Project, s *state.Session, select
 			return state.Entry{Kind: state.KindCommand, Message: "Take commands"}, nil
 		}
 		evidence, tally := evidenceOf(results, s.Memory())
-		return state.Entry{Kind: records.KindRun, Message: "Run at " + p.RevisionName() + ": " + tally.String(), Evidence: evidence, Verdicts: tally}, nil
+		tests, err := s.LogTests(results)
+		return state.Entry{
+			Kind: records.KindRun, Message: "Run at " + p.RevisionName() + ": " + tally.String(), Files: tests, Evidence: evidence, Verdicts: tally,
+		}, err
 	})
 	if err == nil {
 		s.Partial().End()

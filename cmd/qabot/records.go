@@ -142,7 +142,7 @@ func (a *app) prune(ctx context.Context, store *records.Store, prune records.Pru
 	if err != nil {
 		return err
 	}
-	prune.Forget, prune.Upgrade = state.ForgetOutput(config), state.ForgetIssues(config)
+	prune.Forget, prune.Upgrade = state.ForgetOutput(config, prune.Run), state.ForgetIssues(config)
 	pruned, err := store.Prune(ctx, prune)
 	if err != nil {
 		return err

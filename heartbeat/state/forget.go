@@ -12,16 +12,26 @@ import (
 	"qabot/internal/history"
 	"qabot/internal/qa"
 	"qabot/internal/records"
+	"qabot/internal/testlog"
 	"qabot/internal/workspace"
 	issuesync "qabot/sync"
 	"qabot/wiki"
 )
 
 // ForgetOutput takes leaked cases' words out of the files that a heartbeat carries:
-// it edits the memory and the side channel, and drops the two that the next heartbeat writes anew.
-func ForgetOutput(config workspace.Config) func(*records.Chain, []qa.CaseID) (map[string][]byte, error) {
+// it edits the memory, the side channel and the test log, and drops the two that the next heartbeat writes anew.
+// run is the one that leaked, or "" for any.
+func ForgetOutput(config workspace.Config, run qa.RunID) func(*records.Chain, []qa.CaseID) (map[string][]byte, error) {
 	return func(chain *records.Chain, cases []qa.CaseID) (map[string][]byte, error) {
-		files := map[string][]byte{wiki.FileName(config.StatusPage): nil, SummaryFile: nil}
+		log, err := testlog.Read(chain)
+		if err != nil {
+			return nil, err
+		}
+		files, err := log.Forget(cases, run)
+		if err != nil {
+			return nil, err
+		}
+		files[wiki.FileName(config.StatusPage)], files[SummaryFile] = nil, nil
 		for name, forget := range map[string]func([]byte, []qa.CaseID) ([]byte, error){
 			history.File: forgetInMemory, anomaliesFile: forgetAnomalies,
 		} {
