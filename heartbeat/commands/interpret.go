@@ -83,7 +83,7 @@ func refuseAuthor(r Request) Part {
 func (in *interpreter) command(r Request, cmd command.Command) Part {
 	switch onCode := r.OnPull && (r.InCode || in.Tracker == ""); {
 	case cmd.Refusal != "":
-		return message{"reply.refused", cmd.Refusal}
+		return message{"reply.unread", cmd.Refusal}
 	case onCode && cmd.Verb == command.Rerun:
 		return in.rerunPull(r, cmd.Args)
 	case r.InCode && cmd.Verb.Known() && cmd.Verb != command.Help:

@@ -6,7 +6,6 @@
 package command
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,9 +69,23 @@ type Command struct {
 	// Script and ScriptLang are the first code fence after an Add, if there is one.
 	Script     string
 	ScriptLang string
-	// Refusal says why the comment was not read, and what would work. It is
-	// then the only command, and has no verb.
-	Refusal string
+	// Refusal says why the comment was not read. It is then the only command, and has no verb.
+	Refusal Refusal
+}
+
+// Refusal is a limit that a comment is past.
+type Refusal string
+
+// The refusals.
+const (
+	TooLong    Refusal = "too_long"
+	TooTangled Refusal = "too_tangled" // by links, quotes or lists
+	TooMany    Refusal = "too_many"
+)
+
+// Limit is the most that is read: KiB, links or commands.
+func (r Refusal) Limit() int {
+	return map[Refusal]int{TooLong: maxBodyBytes >> 10, TooTangled: maxLinks, TooMany: maxCommands}[r]
 }
 
 // Parse returns a comment's commands in order. One starts a line, as
@@ -89,19 +102,15 @@ func Parse(body, botLogin string) []Command {
 	case !addressed:
 		return nil
 	case len(body) > maxBodyBytes:
-		return refusef("the comment is longer than %d KiB; put the command in a shorter one", maxBodyBytes>>10)
+		return []Command{{Refusal: TooLong}}
 	case markdown.TooDeep(body) > 0, strings.Count(body, "](") > maxLinks:
-		return refusef("the comment has over %d links, or too deep a quote or list; put the command in a plainer one", maxLinks)
+		return []Command{{Refusal: TooTangled}}
 	}
 	commands := collect(ownWords(body), botLogin)
 	if len(commands) > maxCommands {
-		return refusef("the comment has more than %d commands; spread them over several", maxCommands)
+		return []Command{{Refusal: TooMany}}
 	}
 	return commands
-}
-
-func refusef(format string, args ...any) []Command {
-	return []Command{{Refusal: fmt.Sprintf(format, args...)}}
 }
 
 func collect(parts []part, botLogin string) []Command {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"qabot/templates"
 )
 
 func one(verb Verb, args ...string) []Command { return []Command{{Verb: verb, Args: args}} }
@@ -75,7 +77,7 @@ func TestLimitsAreRefusedAloud(t *testing.T) {
 		"too deep":              "/qa rerun\n" + strings.Repeat("> ", 40),
 		"more than 10 commands": strings.Repeat("/qa rerun\n", 11),
 	} {
-		if got := Parse(body, "qabot"); len(got) != 1 || got[0].Verb != "" || !strings.Contains(got[0].Refusal, want) {
+		if got := Parse(body, "qabot"); len(got) != 1 || got[0].Verb != "" || !strings.Contains(templates.English().Say("reply.unread", got[0].Refusal), want) {
 			t.Errorf("got %+v, want one refusal with %q", got, want)
 		}
 	}
