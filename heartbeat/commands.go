@@ -68,8 +68,9 @@ func reply(ctx context.Context, p *project.Project, s *state.Session, replies []
 }
 
 // finishDeferred is the last step. It runs the workflows and pull requests that commands asked for, and answers each.
-func finishDeferred(ctx context.Context, p *project.Project, s *state.Session, replies []commands.Reply, scripts []growth.ScriptResult, jobs int) error {
-	spare := budget.New(p.Workspace.Config.Budget)
+func finishDeferred(
+	ctx context.Context, p *project.Project, s *state.Session, replies []commands.Reply, scripts []growth.ScriptResult, jobs int, spare *budget.Budget,
+) error {
 	for _, reply := range replies {
 		if !reply.IsDeferred() || !s.Publishing() {
 			continue

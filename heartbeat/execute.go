@@ -7,6 +7,7 @@ import (
 
 	"qabot/heartbeat/project"
 	"qabot/heartbeat/state"
+	"qabot/internal/budget"
 	"qabot/internal/progress"
 	"qabot/internal/qa"
 	"qabot/runners"
@@ -15,7 +16,7 @@ import (
 )
 
 // execute runs the cases, each failure again until it is reproduced. After an error it returns what had finished.
-func execute(ctx context.Context, p *project.Project, s *state.Session, cases []qa.Case, jobs int) ([]qa.Result, error) {
+func execute(ctx context.Context, p *project.Project, s *state.Session, cases []qa.Case, jobs int, spare *budget.Budget) ([]qa.Result, error) {
 	if len(cases) == 0 {
 		return nil, nil
 	}
@@ -29,6 +30,7 @@ func execute(ctx context.Context, p *project.Project, s *state.Session, cases []
 		Cases: cases, Registry: p.Workspace.Registry, Commit: p.Tree.Head, Jobs: jobs, Remote: p.Workers, Done: partial.Keep,
 		Language: p.Workspace.Config.Language, Durations: make(map[qa.CaseID]time.Duration, len(cases)),
 	}
+	batch.Undecided, batch.Budget = s.Memory().Undecided, spare
 	for id, past := range s.Memory().Cases {
 		batch.Durations[id] = past.Duration()
 	}
@@ -52,6 +54,9 @@ func execute(ctx context.Context, p *project.Project, s *state.Session, cases []
 	}
 	for _, result := range results {
 		s.AddAnomalies(result.Anomalies...)
+		if s.Memory().Undecided(result) {
+			p.Notices.Note("flake_undecided", templates.Values{"Case": result.Case})
+		}
 	}
 	changed, err := env.Changed(ctx)
 	noteChangedFiles(p, s, cases, changed)

@@ -122,16 +122,16 @@ func cycle(ctx context.Context, p *project.Project, s *state.Session, request Re
 	if !done.selection.partial {
 		postStatus(ctx, p, done.summary(p, s))
 	}
-	return finishDeferred(ctx, p, s, intents.Replies, done.growth.Scripts, request.Jobs)
+	return finishDeferred(ctx, p, s, intents.Replies, done.growth.Scripts, request.Jobs, spare)
 }
 
 // test runs the cases, sorts their failures into faults, and finds each new fault's cause. It writes to the memory only.
 func test(ctx context.Context, p *project.Project, s *state.Session, request Request, intents commands.Intents, spare *budget.Budget, done *outcome) (err error) {
-	if done.results, err = execute(ctx, p, s, done.selection.cases, request.Jobs); err != nil {
+	if done.results, err = execute(ctx, p, s, done.selection.cases, request.Jobs, spare); err != nil {
 		return err
 	}
 	if s.Publishing() {
-		claimRecords(s, p.Gitea.Me)
+		claimRecords(p, s)
 	}
 	if done.selection.makesRun() {
 		remember(ctx, p, s, done.results, done.selection.partial)

@@ -15,11 +15,12 @@ import (
 	"qabot/templates"
 )
 
-// claimRecords names the account as the records' publisher, unless they have another.
-func claimRecords(s *state.Session, me qa.User) {
+// claimRecords names the account and the workspace as the records' publisher, unless they have another account.
+func claimRecords(p *project.Project, s *state.Session) {
+	me, folder := p.Gitea.Me, state.Folder(p)
 	s.Edit(func(m *history.Memory) {
 		if m.Publisher.ID == 0 || m.Publisher.ID == me.ID {
-			m.Publisher = me
+			m.Publisher, m.Workspace = me, folder
 		}
 	})
 }

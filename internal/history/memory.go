@@ -28,6 +28,8 @@ type Memory struct {
 	// Publisher is the one account that may publish. Its markers count, and so do those of the ids in Former.
 	Publisher qa.User `json:"publisher,omitzero"`
 	Former    []int64 `json:"former_publishers,omitempty"`
+	// Workspace is the folder, in the code's repository, of the one workspace that publishes: "." for the top.
+	Workspace string `json:"workspace,omitempty"`
 	// Tracker is the id of the repository that every issue number here belongs to.
 	Tracker     int64 `json:"tracker,omitempty"`
 	WikiWritten bool  `json:"wiki_written,omitempty"`
