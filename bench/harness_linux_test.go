@@ -33,6 +33,7 @@ func check(b *testing.B, err error) {
 type cost struct {
 	time   time.Duration
 	peakMB float64
+	cpu    time.Duration // its descendants' too
 }
 
 func measure(b *testing.B, cmd *exec.Cmd) cost {
@@ -46,7 +47,8 @@ func measure(b *testing.B, cmd *exec.Cmd) cost {
 		said, _ := os.ReadFile(log.Name())
 		b.Fatalf("%s: %v\n%s", cmd, err, said[max(0, len(said)-2000):])
 	}
-	return cost{time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6}
+	return cost{time.Since(start), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6,
+		cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 }
 
 // comparison is the medians of two things that were timed in turn, and the most memory that the first took.

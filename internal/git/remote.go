@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -80,6 +81,11 @@ func (r Remote) Refs(ctx context.Context) (all map[string]Hash, err error) {
 
 // Download fetches a commit and its history, less the history of the commits in have. It moves no ref.
 func (db *DB) Download(ctx context.Context, remote Remote, want Hash, have ...Hash) error {
+	return db.DownloadAll(ctx, remote, []Hash{want}, have)
+}
+
+// DownloadAll is Download for several commits or tags at once.
+func (db *DB) DownloadAll(ctx context.Context, remote Remote, want, have []Hash) error {
 	return remote.retry(ctx, func() error {
 		session, refs, err := remote.advertise(ctx)
 		if err != nil {
@@ -89,9 +95,9 @@ func (db *DB) Download(ctx context.Context, remote Remote, want Hash, have ...Ha
 			return transport.ErrEmptyRemoteRepository
 		}
 		request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
-		request.Wants = []Hash{want}
+		request.Wants = want
 		for _, hash := range have {
-			if !hash.IsZero() && hash != want {
+			if !hash.IsZero() && !slices.Contains(want, hash) {
 				request.Haves = append(request.Haves, hash)
 			}
 		}

@@ -32,13 +32,3 @@ func (r Remote) Tags(ctx context.Context) (tags []Tag, err error) {
 	})
 	return tags, err
 }
-
-// DownloadAll is Download for several objects.
-func (db *DB) DownloadAll(ctx context.Context, remote Remote, want, have []Hash) error {
-	for _, hash := range want {
-		if err := db.Download(ctx, remote, hash, have...); err != nil {
-			return err
-		}
-	}
-	return nil
-}

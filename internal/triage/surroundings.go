@@ -84,7 +84,7 @@ func MissingDependency(report *qa.Report, output string, project Project) string
 		for _, test := range report.Tests {
 			switch {
 			case test.Verdict != qa.Fail:
-			case test.Name != "" && !test.Errored:
+			case test.Name != "" && !test.Errored && !test.Unbuilt:
 				return ""
 			default:
 				if texts = append(texts, test.Message+"\n"+test.Output); project.lacks(texts[len(texts)-1]) == "" && test.Unbuilt {

@@ -75,7 +75,7 @@ func TestMissingDependency(t *testing.T) {
 			t.Errorf("got %q for:\n%s", got, output)
 		}
 	}
-	report := &qa.Report{Tests: []qa.Test{{TestID: qa.TestID{Name: "test_calc"}, Verdict: qa.Fail, Errored: true, Output: declared}}}
+	report := &qa.Report{Tests: []qa.Test{{TestID: qa.TestID{Name: "test_calc"}, Verdict: qa.Fail, Unbuilt: true, Output: declared}}}
 	if got := MissingDependency(report, "", sampleProject()); got != "ModuleNotFoundError: No module named 'inflection'" {
 		t.Errorf("a module that could not be collected: %q", got)
 	}

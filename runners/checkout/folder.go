@@ -17,6 +17,7 @@ import (
 const (
 	workDir   = "work"   // holds the tree, and nothing else
 	parkedDir = "parked" // the reviewed workDir, while unreviewed code has that name
+	spareDir  = "spare"  // what unreviewed code last had, for the files that it left alone
 	notesFile = "files"
 	stateFile = "state.json"
 )
@@ -37,9 +38,10 @@ func (f *folder) tree(in string) string {
 	return f.path(in, filepath.Base(cmp.Or(f.provider.workTree(), "tree")))
 }
 
-// restore removes all that unreviewed code had, also after a kill, and puts the reviewed tree and cache back.
+// restore takes the names back from unreviewed code, also after a kill, and gives the tree's to the reviewed one.
 func (f *folder) restore() error {
 	if exists(f.path(parkedDir)) {
+		_ = os.Rename(f.path(workDir), f.path(spareDir)) // or it is removed
 		if err := tempdir.RemoveAll(f.path(workDir)); err != nil {
 			return err
 		}
@@ -104,21 +106,36 @@ func (f *folder) removeStrays() (err error) {
 	return err
 }
 
-// openUnreviewed makes a new tree under the name of the folder's own. Landlock's rights are
-// tied to the folder and not to its name, so even a process that outlives the run gains nothing.
+// park sets the reviewed tree aside, and makes a new folder under its name. Landlock's rights are tied to
+// the folder and not to its name, so a process that outlived an earlier run can open nothing in this one.
+func (f *folder) park() error {
+	if err := errors.Join(f.restore(), os.MkdirAll(f.path(workDir), 0o700)); err != nil {
+		return err
+	}
+	if err := os.Rename(f.path(workDir), f.path(parkedDir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.tree(workDir), 0o755); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(f.tree(spareDir)) // what cannot be moved is written again
+	for _, entry := range entries {
+		_ = os.Rename(filepath.Join(f.tree(spareDir), entry.Name()), filepath.Join(f.tree(workDir), entry.Name()))
+	}
+	return tempdir.RemoveAll(f.path(spareDir))
+}
+
+// openUnreviewed makes a tree of its own, from which nothing but the commit's untouched files goes on to another run.
 func (f *folder) openUnreviewed(ctx context.Context, spec Spec) (*Env, error) {
 	plan, err := f.provider.plan(ctx, f.store, f.path("git-unreviewed"), spec)
 	if err != nil {
 		return nil, err
 	}
 	f.warm(ctx, spec)
-	if err := errors.Join(f.restore(), os.MkdirAll(f.path(workDir), 0o700)); err != nil {
+	if err := f.park(); err != nil {
 		return nil, err
 	}
-	if err := os.Rename(f.path(workDir), f.path(parkedDir)); err != nil {
-		return nil, err
-	}
-	tree := &filetree.Tree{Dir: f.tree(workDir)}
+	tree := filetree.Open(f.tree(workDir), f.path(notesFile+"-unreviewed"))
 	if err := plan.write(ctx, tree, nil); err != nil {
 		return nil, err
 	}
