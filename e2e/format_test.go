@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,15 +19,16 @@ import (
 	issuesync "qabot/sync"
 )
 
-var regenerate = flag.Bool("regenerate", false, "write testdata/format1 anew; never do this once a build has been released")
+var create = flag.Bool("create", false, "write the newest format's fixture, if its folder is absent")
 
-// The fixture is all that the story leaves behind, as the first release wrote it.
+// A fixture is all that the story leaves behind, as the first build with its format wrote it. It is never written again.
 const (
-	fixture     = "testdata/format1"
-	refsFile    = fixture + "/repository.bundle" // the default branch, the records and the proposals
-	viewFile    = fixture + "/workspace.tar.gz"  // the workspace's own records, and their view
-	trackerFile = fixture + "/gitea.json"
-	serveDir    = fixture + "/serve" // a repository's folder under --data, with a job that waits
+	format1, format2 = "testdata/format1", "testdata/format2"
+
+	refsFile    = "/repository.bundle" // the default branch, the records, their bulk and the proposals
+	viewFile    = "/workspace.tar.gz"  // the workspace's own records, and their view
+	trackerFile = "/gitea.json"
+	serveDir    = format1 + "/serve" // a repository's folder under --data, with a job that waits
 	fixtureRepo = "product"
 )
 
@@ -66,13 +66,12 @@ func fixtureSite(t *testing.T) *project {
 
 func TestAFormat1WorkspaceOpensVerifiesAndGoesOn(t *testing.T) {
 	t.Parallel()
-	if *regenerate {
-		writeFixture(fixtureSite(t))
-	}
 	p := fixtureSite(t)
-	old := p.restoreFixture()
+	old := p.restoreFixture(format1)
 	p.run(0, "verify", "--expect-head", old.LedgerHead)
 	p.run(0, "evidence", "TC-3", "--out", t.TempDir())
+
+	p.start("doctor").exits(0, "prune --mirrors")
 
 	if summary := p.beat(1); len(summary.Plan) > 0 || !summary.WikiSynced || summary.Proposed == 0 || !summary.Cases[5].Quarantined {
 		t.Fatalf("the first heartbeat of this build is %+v", summary)
@@ -91,6 +90,14 @@ func TestAFormat1WorkspaceOpensVerifiesAndGoesOn(t *testing.T) {
 	}
 	p.run(0, "verify", "--expect-head", old.LedgerHead)
 
+	const mirrored = "/qa quarantine TC-6"
+	wantText(t, "a clone", p.cloned()["a clone"], mirrored)
+	p.start("records", "prune", "--mirrors", "--reason", "an upgrade").exits(0, "out of the history")
+	wantHidden(t, p.cloned(), mirrored, "# Issue ")
+	wantText(t, "the mirror", p.read("ISSUE_DOCS/2.md"), mirrored)
+	p.run(0, "evidence", "TC-3", "--out", t.TempDir())
+	p.run(0, "verify", "--expect-head", old.LedgerHead)
+
 	data := t.TempDir()
 	check(t, os.CopyFS(filepath.Join(data, "repos", p.Name), os.DirFS(serveDir)))
 	serve := p.start("serve", "--listen", "127.0.0.1:0", "--data", data, "--repo", p.Name)
@@ -100,19 +107,43 @@ func TestAFormat1WorkspaceOpensVerifiesAndGoesOn(t *testing.T) {
 	wantText(t, "the reply", p.Comments(flaky)[0].Body, "TC-4", "qabot:1 reply")
 }
 
-func (p *project) restoreFixture() (old tracker) {
-	data, err := os.ReadFile(trackerFile)
+func TestAFormat2WorkspaceOpensVerifiesAndGoesOn(t *testing.T) {
+	t.Parallel()
+	if _, absent := os.Stat(format2); *create && absent != nil {
+		writeFixture(fixtureSite(t), format2)
+	}
+	p := fixtureSite(t)
+	old := p.restoreFixture(format2)
+	fresh := p.elsewhere()
+	for _, m := range []*project{p, fresh} {
+		m.run(0, "evidence", "TC-3", "--out", "out")
+		wantText(t, "the trace", m.read("out/4-attempt-01/trace.txt"), "\n9000\n")
+		m.start("verify", "--expect-head", old.LedgerHead).exits(0, "Everything verifies")
+		check(t, os.RemoveAll(filepath.Join(m.dir, "out")))
+		if summary := m.beat(1); len(summary.Plan) > 0 || !summary.RecordsPushed || !summary.Cases[5].Quarantined {
+			t.Fatalf("a heartbeat of this build is %+v", summary)
+		}
+	}
+	for _, thread := range old.Threads {
+		if got := len(p.Comments(thread.Number)); got != len(thread.Comments) {
+			t.Errorf("issue %d has %d comments, and had %d", thread.Number, got, len(thread.Comments))
+		}
+	}
+}
+
+func (p *project) restoreFixture(fixture string) (old tracker) {
+	data, err := os.ReadFile(fixture + trackerFile)
 	check(p.t, cmp.Or(err, json.Unmarshal(data, &old)))
 	if p.Bot.User != old.Bot {
 		p.t.Fatalf("the test server's bot is %v, and the fixture's %v", p.Bot.User, old.Bot)
 	}
-	bundle, err := filepath.Abs(refsFile)
+	bundle, err := filepath.Abs(fixture + refsFile)
 	check(p.t, err)
-	p.clone.Git("fetch", "-q", bundle, "refs/remotes/origin/*:refs/old/*")
+	p.clone.Git("fetch", "-q", bundle, "refs/remotes/origin/*:refs/old/*", "refs/qabot/*:refs/qabot/*")
 	p.clone.Git("reset", "-q", "--hard", "refs/old/main")
 	p.clone.Push()
-	p.clone.Git("push", "-q", "origin", "refs/old/*:refs/heads/*")
-	check(p.t, exec.Command("tar", "-xzf", viewFile, "--no-same-owner", "-C", p.dir).Run())
+	p.clone.Git("push", "-q", "origin", "refs/old/*:refs/heads/*", "refs/qabot/*:refs/qabot/*")
+	check(p.t, exec.Command("tar", "-xzf", fixture+viewFile, "--no-same-owner", "-C", p.dir).Run())
 	check(p.t, p.Forge(p.URL).PutWikiPage(p.t.Context(), pageTitle, old.Page, "Restore"))
 
 	bot := p.As(p.Bot)
@@ -141,10 +172,12 @@ func (p *project) restoreFixture() (old tracker) {
 	return old
 }
 
-func writeFixture(p *project) {
+func writeFixture(p *project, fixture string) {
 	t := p.t
-	check(t, cmp.Or(os.RemoveAll(fixture), os.MkdirAll(fixture, 0o755)))
-	p.begin(6, firstFiles())
+	check(t, os.MkdirAll(fixture, 0o755))
+	files := firstFiles()
+	files["TEST_CASE/test.sh"] = strings.Replace(workspaceOf(0, nil)["TEST_CASE/test.sh"], "\n", "\n[ $QA_CASE != TC-3 ] || seq 9000 >$QA_OUT/trace.txt\n", 1)
+	p.begin(6, files)
 	p.playToLaterScene()
 	old := tracker{Bot: p.Bot.User, LedgerHead: p.beat(1).LedgerHead, Page: p.Wiki()[pageTitle]}
 
@@ -160,48 +193,17 @@ func writeFixture(p *project) {
 			old.Threads[i].Comments = append(old.Threads[i].Comments, remark{comment.ID, comment.Author.ID == p.Bot.ID, comment.Body})
 		}
 	}
-	file, err := os.Create(trackerFile)
+	file, err := os.Create(fixture + trackerFile)
 	check(t, err)
 	encoder := json.NewEncoder(file)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", " ")
 	check(t, cmp.Or(encoder.Encode(old), file.Close()))
 
-	bundle, err := filepath.Abs(refsFile)
+	bundle, err := filepath.Abs(fixture + refsFile)
 	check(t, err)
-	p.clone.Git("fetch", "-q", "origin")
-	p.clone.Git("bundle", "create", "-q", bundle, "--exclude=origin/HEAD", "--remotes")
+	p.clone.Git("fetch", "-q", "origin", "refs/heads/*:refs/remotes/origin/*", "refs/qabot/*:refs/qabot/*")
+	p.clone.Git("bundle", "create", "-q", bundle, "--exclude=origin/HEAD", "--remotes", "--glob=refs/qabot")
 	// The clone of the code is a cache, and names this folder.
-	check(t, exec.Command("tar", "-czf", viewFile, "-C", p.dir, "--exclude=.qa/source.git", ".qa", "ISSUE_DOCS", pageFile).Run())
-	p.storeJob()
-}
-
-// storeJob has serve take a command while Gitea does not answer it.
-func (p *project) storeJob() {
-	const secret = "the hook's secret"
-	data := p.t.TempDir()
-	dir := filepath.Join(data, "repos", p.Name)
-	p.env = append(p.env, "QABOT_WEBHOOK_SECRET="+secret)
-	serve := p.command("--json", "serve", "--listen", "127.0.0.1:0", "--data", data, "--repo", p.Name)
-	out, err := serve.StdoutPipe()
-	check(p.t, err)
-	check(p.t, serve.Start())
-	defer func() { _, _ = serve.Process.Kill(), serve.Wait() }()
-	var listening struct{ Listen string }
-	check(p.t, json.NewDecoder(out).Decode(&listening))
-	giteatest.Eventually(p.t, "serve to read the records", func() bool {
-		state, _ := os.ReadFile(filepath.Join(dir, "state.json"))
-		return strings.Contains(string(state), `"scheduled"`)
-	})
-
-	p.proxy.Break(giteatest.Rule{Fault: giteatest.Stall()})
-	p.AddHook("http://"+listening.Listen+"/webhook", secret)
-	job := fmt.Sprintf("jobs/command-1-%d.json", p.Comment(p.issue("TC-4"), "/qa status"))
-	check(p.t, os.MkdirAll(serveDir+"/jobs", 0o755))
-	for _, name := range []string{job, "state.json"} {
-		giteatest.Eventually(p.t, name, func() bool {
-			data, err := os.ReadFile(filepath.Join(dir, name))
-			return err == nil && os.WriteFile(filepath.Join(serveDir, name), data, 0o644) == nil
-		})
-	}
+	check(t, exec.Command("tar", "-czf", fixture+viewFile, "-C", p.dir, "--exclude=.qa/source.git", ".qa", "ISSUE_DOCS", pageFile).Run())
 }

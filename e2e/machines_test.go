@@ -10,6 +10,7 @@ import (
 
 	"qabot/heartbeat"
 	"qabot/internal/giteatest"
+	"qabot/internal/qa"
 )
 
 const pushes = "git-receive-pack$"
@@ -117,7 +118,7 @@ func TestAPushWhoseReplyIsLostWhileAnotherMachineGoesOnCountsOnce(t *testing.T) 
 		p.proxy.Reset()
 		p.proxy.Break(giteatest.Rule{Writes: true, Path: pushes, Skip: nth, Times: 1, Fault: giteatest.After(func(giteatest.Request) {
 			if args == "sync" {
-				p.OpenIssue("Something to mirror", "")
+				p.As(p.Bot).OpenIssue("Something to record", qa.Marker{Kind: "note", Key: "1"}.Sign(""))
 			}
 			if out, err := command.CombinedOutput(); err != nil {
 				t.Errorf("the other machine's %s: %v\n%s", args, err, out)

@@ -8,6 +8,7 @@ import (
 	"qabot/heartbeat/project"
 	"qabot/heartbeat/state"
 	"qabot/internal/qa"
+	"qabot/internal/records"
 )
 
 // Checkup is what the doctor found.
@@ -20,6 +21,7 @@ type Checkup struct {
 	Blocked  []qa.CaseID  `json:"blocked,omitempty"`
 	Repo     string       `json:"repo,omitempty"` // empty in local mode
 	Account  string       `json:"account,omitempty"`
+	Records  records.Size `json:"records,omitzero"`
 	Findings []qa.Finding `json:"findings"`
 	Notes    []string     `json:"notes,omitempty"`
 }
@@ -44,6 +46,9 @@ func Check(ctx context.Context, settings project.Settings) (Checkup, error) {
 	checkup := Checkup{Format: qa.Format}
 	if p.Workspace != nil && p.Tree != nil {
 		checkup.Cases, checkup.Blocked = len(p.Workspace.Cases), checkCases(p)
+	}
+	if s != nil {
+		checkup.Records = checkRecords(p, s)
 	}
 	if p.Gitea != nil {
 		checkup.Repo, checkup.Account = p.Gitea.Code.Name(), p.Gitea.Me.Login
