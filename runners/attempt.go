@@ -194,7 +194,7 @@ func (a *attempt) runCommand(ctx context.Context) error {
 	running := a.local.timeline.begin(a.Job)
 	exit, err := process.Run(ctx, spec)
 	readers.wait()
-	defer func() { a.local.timeline.finish(running, a.lastWords()) }()
+	defer func() { a.local.timeline.finish(running, a.failureOutput()) }()
 	if unstarted, ok := errors.AsType[*process.StartError](err); ok {
 		a.Obstacle, a.Report = a.harness("unstarted", values{"Err": unstarted}), nil
 		return nil
@@ -247,13 +247,13 @@ func (a *attempt) readChecks(checks *report.Checks) {
 	}
 }
 
-// lastWords is the end of a failure's output, which may name a file that it wrote.
-func (a *attempt) lastWords() string {
+// failureOutput is a little of what a failure printed, and nil after a pass.
+func (a *attempt) failureOutput() *string {
 	const enough = 4 << 10
 	if !a.troubled() {
-		return ""
+		return nil
 	}
-	return a.output.text(enough)
+	return new(a.output.text(enough))
 }
 
 // troubled reports whether the command's ending is anything but a clean pass or a skip.

@@ -29,7 +29,8 @@ type timeline struct {
 type span struct {
 	job        qa.Job
 	start, end time.Time // end is zero while it runs
-	lastWords  string    // of a failure
+	// failure is some of its output, which may name a file that it wrote; nil unless it failed.
+	failure *string
 	// previousEnd is that of the case's attempt before. Any later file is this one's, or another case's.
 	previousEnd time.Time
 }
@@ -47,10 +48,10 @@ func (t *timeline) begin(job qa.Job) *span {
 	return s
 }
 
-func (t *timeline) finish(s *span, lastWords string) {
+func (t *timeline) finish(s *span, failure *string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.end, s.lastWords = time.Now(), lastWords
+	s.end, s.failure = time.Now(), failure
 }
 
 // latest finds an attempt of a case; the zero span if its command never ran.
@@ -87,7 +88,7 @@ var (
 func (a *attempt) alteredStart(rerun *span) (names []string) {
 	const maxNamed = 5
 	first := a.local.timeline.latest(a.Case, 1)
-	if first.start.IsZero() {
+	if first.failure == nil {
 		return nil
 	}
 	edits := a.local.tracked.checkout.EditsSince(a.local.root, first.start.Add(-clockLag))
@@ -107,7 +108,7 @@ func (a *attempt) alteredStart(rerun *span) (names []string) {
 		case edit.Tracked, baselineName.MatchString(edit.Path):
 		case edit.Time.After(rerun.previousEnd), rewritten[kind(edit.Path)], edit.Executable, byProduct.MatchString(edit.Path):
 			continue
-		case a.local.timeline.othersRan(a.Case, edit.Time) && !a.command.mentions(name) && !strings.Contains(first.lastWords, name):
+		case a.local.timeline.othersRan(a.Case, edit.Time) && !a.command.mentions(name) && !strings.Contains(*first.failure, name):
 			continue
 		}
 		names = append(names, a.local.mask(edit.Path))

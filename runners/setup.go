@@ -42,7 +42,7 @@ func (a *attempt) setUp(ctx context.Context) (*step, error) {
 	running := l.timeline.begin(qa.Job{})
 	done, err := a.runSpec(ctx, "setup", spec)
 	time.Sleep(clockLag) // so that what it wrote last is not taken for the first case's
-	l.timeline.finish(running, "")
+	l.timeline.finish(running, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (t Trial) Once(ctx context.Context, p *project.Project, commit qa.Commit) (
 // Repeat runs the trial in one checkout until again says no. Each run is judged alone.
 func (t Trial) Repeat(ctx context.Context, p *project.Project, commit qa.Commit, again func(qa.Result) bool) error {
 	if p.OnWorker(t.Case) && !t.Unreviewed { // a worker takes each commit as it is
-		return t.repeatOn(ctx, p.Workers, p.Workspace.Registry, commit, again)
+		return t.repeatOn(ctx, p, p.Workers, p.Workspace.Registry, commit, again)
 	}
 	env, err := t.checkOut(ctx, p, commit)
 	if errors.Is(err, checkout.ErrNoRegistry) {
@@ -50,7 +50,7 @@ func (t Trial) Repeat(ctx context.Context, p *project.Project, commit qa.Commit,
 		return err
 	}
 	defer func() { _ = env.Close() }()
-	return t.repeatOn(ctx, env, env.Registry(), commit, again)
+	return t.repeatOn(ctx, p, env, env.Registry(), commit, again)
 }
 
 func (t Trial) checkOut(ctx context.Context, p *project.Project, commit qa.Commit) (*checkout.Env, error) {
@@ -64,11 +64,11 @@ func (t Trial) checkOut(ctx context.Context, p *project.Project, commit qa.Commi
 	return p.Checkout(ctx, spec)
 }
 
-func (t Trial) repeatOn(ctx context.Context, executor runners.Executor, registry *workspace.Registry, commit qa.Commit, again func(qa.Result) bool) error {
+func (t Trial) repeatOn(ctx context.Context, p *project.Project, executor runners.Executor, registry *workspace.Registry, commit qa.Commit, again func(qa.Result) bool) error {
 	binding, _ := registry.Bind(t.Case)
 	only := cmp.Or(t.Only, binding.Test)
 	for n := 1; ; n++ {
-		attempt, err := executor.Execute(ctx, qa.Job{Case: t.Case, Commit: commit, Attempt: n, Only: only, Before: t.Before})
+		attempt, err := executor.Execute(ctx, qa.Job{Case: t.Case, Commit: commit, Attempt: n, Only: only, Before: t.Before, Language: p.Workspace.Config.Language})
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}

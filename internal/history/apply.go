@@ -81,6 +81,7 @@ func (m *Memory) remember(run Run, result qa.Result, change caseChange) {
 		past.Passed, past.PassSubject = run.Seq, result.Subject
 	}
 	past.rememberTests(result, change.flaked)
+	past.rememberChecks(result)
 }
 
 func (m *Memory) closedIssues(c qa.Case, threads map[qa.IssueNumber]qa.Thread) []qa.IssueNumber {

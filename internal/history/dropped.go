@@ -43,6 +43,11 @@ func (s *Symptom) FateIn(result qa.Result) Fate {
 
 // FateAmong is FateIn with the result's verdicts at hand, for when many symptoms are read.
 func (s *Symptom) FateAmong(result qa.Result, verdicts map[qa.TestID]qa.Verdict) Fate {
+	return s.fate(result, verdicts, s.Dropped != nil)
+}
+
+// fate is told whether a check is known to be printed when it passes.
+func (s *Symptom) fate(result qa.Result, verdicts map[qa.TestID]qa.Verdict, printsPass bool) Fate {
 	verdict, listed := verdicts[s.Test]
 	if !listed {
 		verdict = nearestParent(verdicts, s.Test)
@@ -56,7 +61,7 @@ func (s *Symptom) FateAmong(result qa.Result, verdicts map[qa.TestID]qa.Verdict)
 		return Fate{Verdict: verdict}
 	case !s.ListedOnPass() && !s.Check && s.outlivedBy(result):
 		return Fate{Verdict: qa.Pass}
-	case !s.missedIn(result):
+	case !s.missedIn(result, printsPass):
 		return Fate{Verdict: result.Verdict}
 	case verdict == qa.Fail, !result.ListsAll():
 		return Fate{Verdict: qa.NotRun}
@@ -65,8 +70,8 @@ func (s *Symptom) FateAmong(result qa.Result, verdicts map[qa.TestID]qa.Verdict)
 }
 
 // missedIn reports whether a result that lacks the test would have it, had it passed.
-func (s *Symptom) missedIn(result qa.Result) bool {
-	if s.Check && s.Dropped == nil {
+func (s *Symptom) missedIn(result qa.Result, printsPass bool) bool {
+	if s.Check && !printsPass {
 		// A script may print only its failures, or word a pass differently. Then it has no fewer checks than before.
 		return s.ListedOnPass() && s.Beside.Passed > 0 && result.Counts.Total() < s.Beside.Total()
 	}

@@ -20,7 +20,7 @@ func (t *tracker) followRenames(result qa.Result) {
 	for _, old := range known {
 		taken[old.symptom.Test] = taken[old.symptom.Test] || !old.symptom.Cleared
 	}
-	// Where the suite has shrunk, the same words in another test's error may be chance.
+	// Where the suite has shrunk, or the test went in an earlier run, the same words in another test's error may be chance.
 	past := t.memory.Cases[result.Case]
 	shrunk := past != nil && result.ListsAll() && result.Counts.Total() < past.Counts.Total()
 	for _, old := range known {
@@ -29,7 +29,7 @@ func (t *tracker) followRenames(result qa.Result) {
 			continue
 		}
 		if i := slices.IndexFunc(result.Failures, func(f qa.Failure) bool {
-			return !taken[f.Test] && triage.Renamed(symptom.Failure, f) && (f.Matches(symptom.Failure) || (!shrunk && !symptom.Cleared))
+			return !taken[f.Test] && triage.Renamed(symptom.Failure, f) && (f.Matches(symptom.Failure) || (!shrunk && !symptom.Cleared && symptom.Dropped == nil))
 		}); i >= 0 {
 			failure := result.Failures[i]
 			for _, search := range old.fault.Searches {

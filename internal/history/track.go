@@ -272,7 +272,7 @@ func (t *tracker) clear(result qa.Result) {
 		if old.symptom.Cleared || old.symptom.Gone || t.seen[old.symptom] {
 			continue
 		}
-		fate := old.symptom.FateAmong(result, verdicts)
+		fate := old.symptom.fate(result, verdicts, old.symptom.Dropped != nil || t.memory.Cases[result.Case].hasPassed(old.symptom.Test))
 		switch {
 		case fate.Dropped != "":
 			old.symptom.drop(fate.Dropped, now)

@@ -41,9 +41,7 @@ func runs(result qa.Result) bool {
 // Red says what keeps a result on the bad commit from counting, or "". Given
 // signatures, the failure must have one of them.
 func Red(result qa.Result, signatures []qa.Signature) Flaw {
-	same := func(f qa.Failure) bool {
-		return slices.ContainsFunc(f.Signatures, func(s qa.Signature) bool { return slices.Contains(signatures, s) })
-	}
+	same := func(f qa.Failure) bool { return qa.SameFault(f.Signatures, signatures) }
 	switch {
 	case !runs(result):
 		return DoesNotRun

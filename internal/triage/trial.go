@@ -112,6 +112,9 @@ func review(attempts []qa.Attempt, p Policy) *trial {
 
 func begin(a *qa.Attempt, p Policy) *trial {
 	first := round{a, p.assess(a)}
+	if len(a.Altered) > 0 && first.verdict == qa.Pass { // one of a search's runs, judged alone
+		first.outcome = blocked(qa.ClassHarness, p.reason("altered_start", templates.Values{"Files": a.Altered}))
+	}
 	t := &trial{Policy: p, first: first, best: first, wholeOnly: a.SubjectAfter != ""}
 	t.addRound(first)
 	return t
@@ -172,6 +175,7 @@ func (t *trial) addRound(r round) {
 	}
 	if len(t.suspects) > 0 {
 		verdicts := qa.Verdicts(r.tests)
+		t.followNames(r, verdicts)
 		for _, s := range t.suspects {
 			if r.clears(s, verdicts) {
 				s.passed, s.streak = true, 0
@@ -188,6 +192,33 @@ func (t *trial) addRound(r round) {
 		for _, test := range r.failed {
 			t.byID[test.TestID].passed = test.Verdict == qa.Flaky
 		}
+	}
+}
+
+// followNames gives a suspect the name that it has in this round, where the name holds something made anew for each run.
+func (t *trial) followNames(r round, listed map[qa.TestID]qa.Verdict) {
+	gone := slices.DeleteFunc(slices.Clone(t.suspects), func(s *suspect) bool { return listed[s.test.TestID] != "" || s.standsIn() })
+	if len(gone) == 0 || r.Report == nil || !r.ended() {
+		return
+	}
+	known := qa.Verdicts(gone[0].round.tests)
+	added := slices.DeleteFunc(slices.Clone(r.tests), func(test qa.Test) bool { return known[test.TestID] != "" || t.byID[test.TestID] != nil })
+	for _, s := range gone {
+		// Tests keep their order as a rule, so the search is short. Failures go first, as a namesake's pass would clear it.
+		at := slices.IndexFunc(added, func(test qa.Test) bool {
+			return isFailed(test) && Renamed(t.describe(s), t.describe(&suspect{test: test, round: r}))
+		})
+		if at < 0 {
+			at = slices.IndexFunc(added, func(test qa.Test) bool { return SameName(s.test.TestID, test.TestID) })
+		}
+		if at < 0 {
+			return
+		}
+		delete(t.byID, s.test.TestID)
+		if t.byID[added[at].TestID], s.test.TestID = s, added[at].TestID; isFailed(added[at]) {
+			s.test, s.round = added[at], r
+		}
+		added = slices.Delete(added, at, at+1)
 	}
 }
 
