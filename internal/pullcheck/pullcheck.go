@@ -62,14 +62,24 @@ func (f Facts) noteUnknowns(report *Report, result qa.Result, findings []Finding
 	if _, known := f.Base.result(result.Case); !known && f.Base.Matters(result, edited) {
 		report.NoBase = append(report.NoBase, result.Case)
 	}
+	if !slices.ContainsFunc(findings, Finding.fails) && stoppedEarly(result) {
+		report.Stopped = append(report.Stopped, result.Case)
+	}
 	if edited && !f.Unedited[result.Case].Verdict.Executed() && !slices.ContainsFunc(findings, Finding.fails) {
 		report.Untried = append(report.Untried, result.Case)
 	}
 }
 
+// stoppedEarly reports whether a failure kept some of a suite from running. Of a script that is never known.
+func stoppedEarly(result qa.Result) bool {
+	return slices.ContainsFunc(result.Failures, func(f qa.Failure) bool {
+		return !f.Flaky && (f.Unbuilt || (result.CutShort != "" && !f.Check && !f.Test.IsZero()))
+	})
+}
+
 // excusedByEdits lists what the base's scripts find wrong with the head's code, and the edited ones do not.
 func (f Facts) excusedByEdits(result qa.Result) (findings []Finding) {
-	for _, failure := range f.Unedited[result.Case].Failures {
+	for _, failure := range inNamesOf(result, f.Unedited[result.Case]).Failures {
 		if _, found := failureOf(result, failure.Test); !found && !failure.Flaky {
 			findings = append(findings, Finding{Kind: Weakened, Case: result.Case, Failure: failure})
 		}
@@ -112,6 +122,7 @@ func (b Base) judge(result qa.Result) []Finding {
 		}
 		return []Finding{finding}
 	}
+	b.Results = Results{result.Case: inNamesOf(result, b.Results[result.Case])}
 	failures := result.Failures
 	if len(failures) == 0 && result.Verdict != qa.Pass {
 		failures = []qa.Failure{{Message: result.Summary, Flaky: result.Verdict == qa.Flaky}}

@@ -32,7 +32,7 @@ func suite(tests string) qa.Result {
 		}
 		result.Failures = append(result.Failures, qa.Failure{
 			Test: test.TestID, Signatures: []qa.Signature{qa.Signature("v1-" + name + why)}, Flaky: test.Verdict == qa.Flaky,
-			Streak: result.Attempts, Message: "wrong", Excerpt: "```\n@maintainer", Check: name == "check", StandIn: name == "hook",
+			Streak: result.Attempts, Message: "wrong" + why, Excerpt: "```\n@maintainer", Check: name == "check", StandIn: name == "hook",
 		})
 	}
 	result.Counts = qa.Count(result.Tests)
@@ -77,6 +77,7 @@ func describe(report Report) string {
 
 func TestAHeadIsJudgedAgainstItsBase(t *testing.T) {
 	t.Parallel()
+	const id1, id2 = "0b9f4c1e-52d7-4e0a-9c3b-7a1d5e8f2c64", "d41c7b90-3e6a-4f85-b2d1-90c4a7e35f18"
 	unsigned := suite("a=fail")
 	unsigned.Failures = nil
 	for name, c := range map[string]struct {
@@ -107,6 +108,11 @@ func TestAHeadIsJudgedAgainstItsBase(t *testing.T) {
 		"a check that is silent on pass":  {suite("check=fail"), suite(""), "green"},
 		"a known failure now stops it":    {suite("a=fail b"), stopped(suite("a=fail")), "incomplete b=unrun a=known"},
 		"a new failure stops it":          {suite("a b"), stopped(suite("a=fail")), "red a=new"},
+		"it stopped the base too":         {stopped(suite("a=fail")), stopped(suite("a=fail")), "warning a=known"},
+		"a failing test is renamed":       {suite("a=fail"), suite("b=fail"), "green b=known"},
+		"ids that differ in each run":     {suite("a[" + id1 + "] b[" + id1 + "]=fail"), suite("a[" + id2 + "] b[" + id2 + "]"), "green"},
+		"such a test is skipped":          {suite("a[" + id1 + "]=fail"), suite("a[" + id2 + "]=skipped b"), "incomplete a[" + id2 + "]=hidden"},
+		"a numbered test is swapped":      {suite("fan[1]=fail"), suite("fan[2]"), "incomplete fan[1]=hidden"},
 		"blocked":                         {suite("a"), qa.Result{Case: "unit", Verdict: qa.Blocked}, "incomplete =blocked"},
 		"skipped":                         {suite("a"), qa.Result{Case: "unit", Verdict: qa.Skipped}, "incomplete =skipped"},
 	} {

@@ -79,6 +79,8 @@ type Report struct {
 	Mended []qa.CaseID
 	// Edited are the cases whose scripts changed. The base's scripts gave no verdict on the Untried ones.
 	Edited, Untried []qa.CaseID
+	// Stopped are the cases in which a failure that is not new kept some tests from running.
+	Stopped []qa.CaseID
 	// NoBase are the cases that could not be compared, as the base has no result for them.
 	NoBase  []qa.CaseID
 	LeftOut LeftOut
@@ -110,7 +112,7 @@ func (r Report) Incomplete() bool {
 
 // Warns reports whether a reviewer has something to judge.
 func (r Report) Warns() bool {
-	return r.Count(Weakened, NewlyFlaky, Removed, NewlySkipped)+len(r.Untried)+len(r.NoBase) > 0
+	return r.Count(Weakened, NewlyFlaky, Removed, NewlySkipped)+len(r.Stopped)+len(r.Untried)+len(r.NoBase) > 0
 }
 
 // Rows are the findings that a comment lists. When there are too many, each kind keeps a share.

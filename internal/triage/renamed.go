@@ -38,6 +38,7 @@ func Renamed(a, b qa.Failure) bool {
 func wordsOf(test qa.TestID) []string { return nameWord.FindAllString(test.Suite+" "+test.Name, -1) }
 
 // SameName reports whether two tests' names differ only in what is made anew for each run, such as a UUID or a time.
-func SameName(a, b qa.TestID) bool {
-	return a.Suite == b.Suite && maskNoise(a.Name) == maskNoise(b.Name)
-}
+func SameName(a, b qa.TestID) bool { return a.Suite == b.Suite && StableName(a) == StableName(b) }
+
+// StableName is a test's name with those parts masked.
+func StableName(id qa.TestID) qa.TestID { return qa.TestID{Suite: id.Suite, Name: maskNoise(id.Name)} }
