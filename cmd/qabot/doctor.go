@@ -15,9 +15,12 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that a heartbeat could run, and say how to mend what is wrong",
-		Long: `Runs a heartbeat's pre-flight gate, and looks at the token's scopes, the wiki,
-the protection of the records and, with an admin's token, the webhook. A problem
-would stop a heartbeat, and is exit code 3. A warning would not.
+		Long: `Runs a heartbeat's pre-flight gate, and no case. It looks at each case's script,
+each runner's tools, what a fresh checkout would lack, the token's scopes, the
+wiki, the protection of the records and, with an admin's token, the webhook.
+
+A problem would keep a heartbeat from testing anything, and is exit code 3.
+A warning would not.
 
 --webhook first makes the webhook for "qabot serve". That takes the token of
 one of the repository's admins, and QABOT_WEBHOOK_SECRET.`,
@@ -76,6 +79,8 @@ func (a *app) printCheckup(checkup doctor.Checkup) {
 	switch {
 	case !checkup.OK:
 		a.printf("A heartbeat would not run.\n")
+	case len(checkup.Blocked) > 0:
+		a.printf("A heartbeat would run, but %d of %s would be blocked.\n", len(checkup.Blocked), count(checkup.Cases, "case"))
 	case checkup.Repo == "":
 		a.printf("Ready: %s, in local mode. Set QABOT_GITEA_URL and QABOT_TOKEN to file issues.\n", count(checkup.Cases, "case"))
 	default:
