@@ -12,6 +12,7 @@ import (
 	"qabot/internal/budget"
 	"qabot/internal/history"
 	"qabot/internal/qa"
+	"qabot/internal/testlog"
 	"qabot/internal/workspace"
 	"qabot/runners"
 	"qabot/runners/report"
@@ -107,6 +108,7 @@ func TestNoGreenWhileATestStandsBrokenOrUnrun(t *testing.T) {
 		}
 		memory, _ := history.Decode(nil)
 		memory.Tracker = 1 // where only a person's closing accepts a dropped test
+		log := testlog.New()
 		cases := []qa.Case{{ID: "TC-1", Status: qa.Active}}
 
 		// unmended marks the tests that were last seen failing for good.
@@ -129,7 +131,10 @@ func TestNoGreenWhileATestStandsBrokenOrUnrun(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			memory.Apply(run, history.News{Inventory: cases, Results: results, RunnerOf: func(qa.CaseID) string { return "r" }})
+			memory.Apply(run, history.News{Inventory: cases, Results: results, RunnerOf: func(qa.CaseID) string { return "r" }, HasPassed: log.HasPassed})
+			if _, err := log.Append(testlog.Run{ID: run.ID}, results); err != nil {
+				t.Fatal(err)
+			}
 
 			result, hidden := results[0], false
 			verdicts := qa.Verdicts(result.Tests)

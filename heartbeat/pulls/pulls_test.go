@@ -62,11 +62,6 @@ func (r *fakeRepo) UpsertComment(_ context.Context, _ qa.IssueNumber, _ qa.Marke
 	return qa.Comment{ID: 1}, nil
 }
 
-type noPages struct{}
-
-func (noPages) List(string) ([]string, error) { return nil, nil }
-func (noPages) Read(string) ([]byte, error)   { return nil, os.ErrNotExist }
-
 // propose makes a base, a writer's pull request from it, and a later commit of the default branch. The records are empty.
 func propose(t *testing.T, base, head, later projecttest.Files) (Checker, *fakeRepo) {
 	t.Helper()
@@ -79,10 +74,9 @@ func propose(t *testing.T, base, head, later projecttest.Files) (Checker, *fakeR
 	repo.pushes = []forge.Push{{Head: repo.pull.HeadCommit, By: writer, Place: 10}}
 	git.Git("switch", "main")
 	git.Commit(later)
-	c := Checker{Project: git.Open(), Repo: repo, Me: bot, Budget: budget.New(time.Hour)}
+	c := Checker{Project: git.Open(), Repo: repo, Me: bot, Tests: testlog.New(), Budget: budget.New(time.Hour)}
 	c.Cases = c.Project.Workspace.Cases
 	c.Memory, _ = history.Decode(nil)
-	c.Tests, _ = testlog.Read(noPages{})
 	return c, repo
 }
 

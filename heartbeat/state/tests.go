@@ -1,6 +1,8 @@
 package state
 
 import (
+	"sync"
+
 	"qabot/internal/qa"
 	"qabot/internal/testlog"
 )
@@ -15,4 +17,14 @@ func (s *Session) LogTests(results []qa.Result) (map[string][]byte, error) {
 		return nil, err
 	}
 	return log.Append(testlog.Run{ID: s.ID, Time: s.Began, Commit: s.project.Tree.Head, Dirty: s.project.Dirty()}, results)
+}
+
+// HasPassed returns a way to ask the shared test log whether a test ever passed. It reads the log only when asked.
+// A log that cannot be read says no here, and stops the run when that is recorded.
+func (d *Draft) HasPassed() func(qa.CaseID, qa.TestID) bool {
+	read := sync.OnceValues(d.TestLog)
+	return func(id qa.CaseID, test qa.TestID) bool {
+		log, err := read()
+		return err == nil && log.HasPassed(id, test)
+	}
 }

@@ -12,6 +12,8 @@ type News struct {
 	Results   []qa.Result
 	Threads   map[qa.IssueNumber]qa.Thread
 	RunnerOf  func(qa.CaseID) string
+	// HasPassed, if set, reports whether an earlier run saw a test pass under its name.
+	HasPassed func(qa.CaseID, qa.TestID) bool
 	// Untold is set when the run before was interrupted, so that a failure which was new then still is.
 	Untold bool
 }
@@ -81,7 +83,6 @@ func (m *Memory) remember(run Run, result qa.Result, change caseChange) {
 		past.Passed, past.PassSubject = run.Seq, result.Subject
 	}
 	past.rememberTests(result, change.flaked)
-	past.rememberChecks(result)
 }
 
 func (m *Memory) closedIssues(c qa.Case, threads map[qa.IssueNumber]qa.Thread) []qa.IssueNumber {

@@ -32,8 +32,6 @@ type Case struct {
 	ClosedIssues []qa.IssueNumber `json:"closed_issues,omitempty"`
 	// Tests are those of its tests that failed lately. The rest passed throughout.
 	Tests []Test `json:"tests,omitempty"`
-	// Checks has a short hash of each name under which its script has printed a pass.
-	Checks string `json:"checks,omitempty"`
 }
 
 // Test is the recent past of one test within a case.

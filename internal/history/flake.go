@@ -139,4 +139,6 @@ func (m *Memory) Undecided(result qa.Result) bool {
 }
 
 // streakOf is how often in a row a failure showed at the end of a run.
-func streakOf(result qa.Result, failure qa.Failure) int { return cmp.Or(failure.Streak, result.Attempts, 1) }
+func streakOf(result qa.Result, failure qa.Failure) int {
+	return cmp.Or(failure.Streak, result.Attempts, 1)
+}

@@ -1,7 +1,10 @@
 package history
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
+	"strings"
 
 	"qabot/internal/qa"
 )
@@ -16,6 +19,9 @@ func (m *Memory) ForgetOutput(cases []qa.CaseID) {
 	for _, id := range cases {
 		if leaked[id] = true; m.Cases[id] != nil {
 			m.Cases[id].Summary = ""
+			for i, test := range m.Cases[id].Tests {
+				m.Cases[id].Tests[i].TestID = alias(test.TestID)
+			}
 		}
 	}
 	for _, fault := range m.Faults {
@@ -24,7 +30,8 @@ func (m *Memory) ForgetOutput(cases []qa.CaseID) {
 				continue
 			}
 			symptom.Message, symptom.Expected, symptom.Actual, symptom.Excerpt = pruned, "", "", ""
-			fault.Hunch = nil
+			symptom.Test, symptom.Reproduce = alias(symptom.Test), ""
+			fault.Hunch, fault.Polluter = nil, qa.TestID{}
 			if hats := fault.Retrospective; hats != nil {
 				hats.White, hats.Red, hats.Black, hats.Yellow, hats.Green, hats.Blue = pruned, pruned, pruned, pruned, pruned, pruned
 			}
@@ -34,6 +41,43 @@ func (m *Memory) ForgetOutput(cases []qa.CaseID) {
 	for _, outage := range m.Outages {
 		if slices.ContainsFunc(outage.Cases, func(id qa.CaseID) bool { return leaked[id] }) {
 			outage.Reason = pruned
+		}
+	}
+}
+
+// alias stands for a test whose name was forgotten, so that it can still be told from a test that is gone.
+func alias(test qa.TestID) qa.TestID {
+	if test.Name == "" || isAlias(test) {
+		return test
+	}
+	sum := sha256.Sum256([]byte(test.Suite + "\n" + test.Name))
+	return qa.TestID{Name: fmt.Sprintf("%s %x", pruned, sum[:4])}
+}
+
+func isAlias(test qa.TestID) bool { return strings.HasPrefix(test.Name, pruned) }
+
+// recallNames gives the forgotten tests their names back, where a result has them.
+func (t *tracker) recallNames(result qa.Result) {
+	forgotten := map[qa.TestID][]*qa.TestID{}
+	note := func(test *qa.TestID) {
+		if isAlias(*test) {
+			forgotten[*test] = append(forgotten[*test], test)
+		}
+	}
+	for _, old := range t.byCase[result.Case] {
+		note(&old.symptom.Test)
+	}
+	if past := t.memory.Cases[result.Case]; past != nil {
+		for i := range past.Tests {
+			note(&past.Tests[i].TestID)
+		}
+	}
+	if len(forgotten) == 0 {
+		return
+	}
+	for _, test := range result.Tests {
+		for _, name := range forgotten[alias(test.TestID)] {
+			*name = test.TestID
 		}
 	}
 }

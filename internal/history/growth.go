@@ -140,7 +140,7 @@ func (g *Growth) forgetOutput(leaked map[qa.CaseID]bool) {
 		if !slices.ContainsFunc(p.From, func(id qa.CaseID) bool { return leaked[id] }) {
 			return false
 		}
-		p.Hats, p.Message = Hats{}, ""
+		p.Hats, p.Message, p.Test = Hats{}, "", alias(p.Test)
 		return p.State == Proposed
 	})
 }

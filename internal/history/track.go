@@ -41,11 +41,12 @@ type tracker struct {
 	seen        map[*Symptom]bool
 	seenByName  map[string][]placed // by their tests' names
 	changes     map[qa.CaseID]caseChange
+	hasPassed   func(qa.CaseID, qa.TestID) bool
 }
 
 func (m *Memory) trackFaults(run Run, news News) map[qa.CaseID]caseChange {
 	t := tracker{
-		memory: m, run: run,
+		memory: m, run: run, hasPassed: news.HasPassed,
 		bySignature: map[qa.Signature]*Fault{}, byCase: map[qa.CaseID][]placed{},
 		wasActive: map[*Fault]bool{}, seen: map[*Symptom]bool{}, seenByName: map[string][]placed{},
 		changes: map[qa.CaseID]caseChange{},
@@ -54,6 +55,7 @@ func (m *Memory) trackFaults(run Run, news News) map[qa.CaseID]caseChange {
 
 	var failed []qa.Result
 	for _, result := range news.Results {
+		t.recallNames(result)
 		t.followRenames(result)
 		if result.Verdict.Executed() && len(result.Failures) > 0 {
 			failed = append(failed, result)
@@ -272,7 +274,7 @@ func (t *tracker) clear(result qa.Result) {
 		if old.symptom.Cleared || old.symptom.Gone || t.seen[old.symptom] {
 			continue
 		}
-		fate := old.symptom.fate(result, verdicts, old.symptom.Dropped != nil || t.memory.Cases[result.Case].hasPassed(old.symptom.Test))
+		fate := old.symptom.fate(result, verdicts, t.printsPass(old.symptom))
 		switch {
 		case fate.Dropped != "":
 			old.symptom.drop(fate.Dropped, now)
@@ -285,6 +287,11 @@ func (t *tracker) clear(result qa.Result) {
 		s := old.symptom
 		s.Replaced, s.Lost = failing[s.Test], (fate.Dropped != "" || fate.Verdict == qa.Fail) && !s.Searched && !s.Flaky
 	}
+}
+
+// printsPass reports whether a script is known to print a check under the same name when it passes.
+func (t *tracker) printsPass(s *Symptom) bool {
+	return s.Dropped != nil || (s.Check && t.hasPassed != nil && t.hasPassed(s.Case, s.Test))
 }
 
 func (t *tracker) pass(fault *Fault, symptom *Symptom, now Sighting) {

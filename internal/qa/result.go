@@ -20,10 +20,8 @@ type Result struct {
 	Failures []Failure `json:"failures,omitempty"`
 
 	// Tests is each test's final verdict. CutShort says why they are not the whole suite; empty if they are.
-	Tests    []Test `json:"-"`
-	CutShort string `json:"-"`
-	// Checks is set when Tests are a script's result lines.
-	Checks    bool       `json:"-"`
+	Tests     []Test     `json:"-"`
+	CutShort  string     `json:"-"`
 	Anomalies []Anomaly  `json:"-"`
 	Evidence  []Evidence `json:"-"`
 }

@@ -74,3 +74,12 @@ func (log *Log) At(commit qa.Commit, id qa.CaseID) (result qa.Result, found bool
 	}
 	return latest.result(id, namesIn(log.changes[id])), true
 }
+
+// HasPassed reports whether any run saw the test pass.
+func (log *Log) HasPassed(id qa.CaseID, test qa.TestID) bool {
+	index := slices.Index(namesIn(log.changes[id]), storable(test))
+	return index >= 0 && slices.ContainsFunc(log.changes[id], func(c *change) bool {
+		verdict := verdictOf(c.Tests.at(index))
+		return verdict == qa.Pass || verdict == qa.Flaky
+	})
+}

@@ -59,6 +59,9 @@ type Log struct {
 	changes map[qa.CaseID][]*change
 }
 
+// New is a log with no runs.
+func New() *Log { return &Log{changes: map[qa.CaseID][]*change{}} }
+
 // Files are the records that a log is read from.
 type Files interface {
 	List(dir string) ([]string, error)
@@ -73,7 +76,7 @@ func Read(files Files) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := &Log{changes: map[qa.CaseID][]*change{}}
+	log := New()
 	for i := range paths {
 		data, err := files.Read(pagePath(i))
 		if err != nil {

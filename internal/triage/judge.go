@@ -32,7 +32,7 @@ func Judge(attempts []qa.Attempt, p Policy) qa.Result {
 		result.Summary = t.passSummary(first.Attempt, result.Counts)
 	}
 	if result.Verdict != qa.Blocked {
-		result.Tests, result.CutShort, result.Checks = tests, t.best.cutShort, t.best.Checks != nil
+		result.Tests, result.CutShort = tests, t.best.cutShort
 	}
 	return result
 }
