@@ -14,7 +14,10 @@ import (
 func assign(ctx context.Context, p *project.Project, s *state.Session) {
 	due := filing.Assignments(filing.Facts{Memory: s.Memory(), Inventory: p.Workspace.Cases, Threads: s.Snapshot().Threads})
 	for _, assignment := range due {
-		err := assignIssue(ctx, p, s, assignment)
+		var err error
+		if !p.Workspace.Config.NoAssign { // else it counts as done, so that turning this on assigns no old issue
+			err = assignIssue(ctx, p, s, assignment)
+		}
 		if p.Notices.NoteError(err); err == nil || forge.IsRefused(err) {
 			s.Edit(func(m *history.Memory) { assignment.Done(m) })
 		}

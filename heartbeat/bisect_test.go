@@ -10,6 +10,7 @@ import (
 	"qabot/internal/giteatest"
 	"qabot/internal/history"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 	"qabot/runners"
 )
@@ -195,4 +196,103 @@ func TestBisectOnCommandInAShallowCloneWithNoPassOnRecord(t *testing.T) {
 	p.obeyOnly()
 	p.wantReply(1, asked, "First bad commit", string(culprit), "Jam the door", "`product/TC-1.sh`")
 	p.wantReply(other, idle, "no failure")
+}
+
+func TestOverlappingFaultsAreFiledAssignedRevertedAndVerified(t *testing.T) {
+	t.Parallel()
+	files := tapSuite()
+	files[workspace.InventoryFile] = "| ID | Title | Owner |\n|---|---|---|\n| TC-1 | The suite | nobody, @" + giteatest.Shared(t).Admin.Login + " |\n"
+	files["broken"] = "-\n-\n-\n-\n-\n"
+	files["suite.sh"] = strings.Replace(files["suite.sh"], "$(cat broken)", "$(xargs <broken)", 1)
+	p := newProject(t, 0, files)
+	p.Grant(p.Admin, "write")
+	p.beat()
+	first := p.clone.Commit("Free the ant and the bee", giteatest.Files{"broken": "ant bee\n-\n-\n-\n-\n"})
+	p.clone.Commit("Free the cat", giteatest.Files{"broken": "ant bee\n-\n-\n-\ncat\n"})
+	p.clone.Git("commit", "--amend", "--no-edit", "--author", "Outsider <outsider@example.org>")
+	second := p.clone.Head()
+	p.clone.Publish("Sweep", giteatest.Files{"NOTES": "swept"})
+	p.beat("open_failure 1", "open_failure 2")
+	wantText(t, "the first issue", p.Issue(1).Body, string(first), "Confidence:** 99.", "`bee`")
+	wantText(t, "the second issue", p.Issue(2).Body, string(second), "the cat has escaped")
+	if a, b := p.Issue(1).Assignees, p.Issue(2).Assignees; !slices.Equal(a, []string{p.Maintainer.Login}) || !slices.Equal(b, []string{p.Admin.Login}) {
+		t.Errorf("the assignees are %q and %q, want the author and the owner", a, b)
+	}
+
+	p.EditIssue(1, giteatest.Fields{"assignees": []string{}})
+	p.setPulls(true)
+	asked, again := p.Comment(1, "/qa revert"), p.Comment(1, "/qa revert")
+	p.obeyOnly()
+	p.wantReply(1, asked, "ready for review", "/pulls/3", "`ant`", "`bee`")
+	p.wantReply(1, again, "open already")
+	if pull := p.pull(); pull.Merged || !strings.Contains(p.clone.Git("ls-remote", "origin"), pull.Head) || p.Issue(1).Closed {
+		t.Fatalf("the pull request is %+v", pull)
+	}
+	p.merge(3)
+	p.Close(1)
+	p.setPulls(false)
+	p.beat("verified 1")
+	wantText(t, "the comment", p.lastComment(1), "Verified at", "`ant` passes", "Mended by", "Revert")
+	if len(p.Issue(1).Assignees) > 0 {
+		t.Error("the issue was assigned twice")
+	}
+
+	p.setPulls(true)
+	p.clone.Publish("Free the dog too", giteatest.Files{"broken": "-\n-\n-\n-\ncat dog\n"})
+	conflicted := p.Comment(2, "/qa revert")
+	p.obeyOnly()
+	p.wantReply(2, conflicted, "does not revert cleanly", "`broken`")
+}
+
+func TestARevertThatBreaksAnotherCaseIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, 2, nil)
+	p.beat()
+	p.clone.Commit("Jam the door", giteatest.Files{"product/TC-1.sh": stuck, "hinge": "new"})
+	p.push("TC-2", "[ -f hinge ] || { echo 'no hinge' >&2; exit 1; }\n")
+	p.beat("open_failure 1")
+	p.setPulls(true)
+	asked := p.Comment(1, "/qa revert")
+	p.obeyOnly()
+	if p.wantReply(1, asked, "Not done", "It breaks:** TC-2"); strings.Contains(p.clone.Git("ls-remote", "origin"), "revert") {
+		t.Error("a revert that was not proven was pushed")
+	}
+}
+
+func TestAFlakeIsRerunOnANewCommitUntilItWouldHaveShown(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, giteatest.Files{"product.sh": "[ $QA_ATTEMPT != 1 ] || { echo 'the race was lost' >&2; exit 1; }\n"})
+	f.beat()
+	needed := f.fault().CleanRunsToClear()
+	f.commit(giteatest.Files{"product.sh": passing})
+	before := f.runs()
+	if f.beat(); f.fault().Active() || f.runs()-before != needed {
+		t.Errorf("after %d runs of %d the fault is %+v", f.runs()-before, needed, f.fault().Lead())
+	}
+}
+
+func TestThePollutingTestIsNamed(t *testing.T) {
+	t.Parallel()
+	for need, files := range map[string]giteatest.Files{
+		"go": {
+			workspace.RegistryFile: "runners:\n  go:\n    run: go test -count=1 -json ./...\n    retries: 1\n    report: {format: gotest}\n" +
+				"    only: go test -count=1 -json -run \"$QA_TEST_PATTERN\" \"$QA_SUITE\"\ndefault: go\n",
+			"go.mod": "module shop\n", "shop_test.go": `package shop
+import "testing"
+var tax = 1
+func TestA(*testing.T) {}
+func Test_polluter(t *testing.T) { t.Run("part", func(*testing.T) { tax = 2 }) }
+func TestB(*testing.T) {}
+func TestVictim(t *testing.T) { t.Run("part", func(t *testing.T) { if tax != 1 { t.Error("the tax has changed") } }) }
+`},
+	} {
+		t.Run(need, func(t *testing.T) {
+			t.Parallel()
+			tooltest.Need(t, need)
+			f := newFolder(t, files)
+			if f.beat(); !strings.HasSuffix(f.fault().Polluter.Name, "est_polluter") {
+				t.Errorf("the polluter of %+v is %+v", f.fault().Lead(), f.fault().Polluter)
+			}
+		})
+	}
 }

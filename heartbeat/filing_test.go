@@ -51,16 +51,14 @@ func TestAPersonsIssueHearsOfTheFailureAndTheFix(t *testing.T) {
 	}
 }
 
-func TestAClosedIssueReopensOnlyForANewerCommitAndOnlyOnce(t *testing.T) {
+func TestAnIssueThatIsClosedUnfixedIsReopenedOnce(t *testing.T) {
 	t.Parallel()
 	p := filedProject(t)
 	p.EditIssue(1, giteatest.Fields{"title": "A better title"})
 	p.Label(1, "urgent")
 	p.Close(1)
-	p.beat()
-	newer := p.laterCommit()
 	p.beat("reopen 1")
-	wantText(t, "the comment", p.lastComment(1), "Reopening", newer.Short(), upsideDown)
+	wantText(t, "the comment", p.lastComment(1), "Reopening", "still failing", upsideDown)
 	if issue := p.Issue(1); issue.Closed || issue.Title != "A better title" || !slices.Contains(issue.Labels, "urgent") {
 		t.Errorf("the issue is %+v", issue)
 	}

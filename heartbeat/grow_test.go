@@ -101,7 +101,7 @@ default: unit
 	if c := summary.Cases[1]; c.ID != "TC-2" || c.Verdict != qa.Fail || c.Issue != 1 || summary.Proposed != 0 {
 		t.Fatalf("after the merge the summary is %+v", summary)
 	}
-	if events := p.Events(1); slices.ContainsFunc(events, func(event string) bool { return event != "label" }) {
+	if events := p.Events(1); slices.ContainsFunc(events, func(event string) bool { return event != "label" && event != "assignees" }) {
 		t.Errorf("the pull request left %q on the issue", events)
 	}
 
@@ -141,6 +141,7 @@ func TestTenFailuresRollIntoOnePullRequest(t *testing.T) {
 		files[fmt.Sprintf("TEST_CASE/TC-%d/name", i+1)] = name
 	}
 	files[workspace.InventoryFile] = rows
+	files[workspace.ConfigFile] = "budget: 1ms\n" // a search would find one fault behind each round
 	files[workspace.RegistryFile] = strings.Replace(files[workspace.RegistryFile], "run: sh suite.sh", "run: sh suite.sh $(cat TEST_CASE/$QA_CASE/name)", 1)
 	p := newGrowingProject(t, 0, files)
 

@@ -96,6 +96,8 @@ func (in *interpreter) command(r Request, cmd command.Command) Part {
 		return in.status(r, cmd.Args)
 	case command.Bisect:
 		return in.bisect(r)
+	case command.Revert:
+		return in.revert(r)
 	case command.Add:
 		return in.add(r, cmd)
 	case command.Link:

@@ -86,7 +86,7 @@ func (s *Session) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.issues.take(update)
+	s.takeUpdate(update)
 	s.issues.synced = true
 	return s.Reread(ctx, s.reread...)
 }
@@ -98,9 +98,21 @@ func (s *Session) Reread(ctx context.Context, numbers ...qa.IssueNumber) error {
 	}
 	update, err := issuesync.Refresh(ctx, s.project.Gitea.Tracker.Repo, s.issues.snapshot, s.syncOptions(), numbers...)
 	if err == nil {
-		s.issues.take(update)
+		s.takeUpdate(update)
 	}
 	return err
+}
+
+// takeUpdate also forgets the issues that are gone. After a restore from a backup, their numbers go to others.
+func (s *Session) takeUpdate(update issuesync.Update) {
+	before, after := s.issues.snapshot, update.Snapshot
+	for number, old := range before.Threads {
+		now, exists := after.Threads[number]
+		if before.RepoID == after.RepoID && (!exists || (!old.CreatedAt.IsZero() && !old.CreatedAt.Equal(now.CreatedAt))) {
+			s.Edit(func(m *history.Memory) { m.ForgetIssue(number) })
+		}
+	}
+	s.issues.take(update)
 }
 
 func (s *Session) syncOptions() issuesync.Options {

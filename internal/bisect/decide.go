@@ -141,7 +141,9 @@ func (q question) limit(trials []history.Trial, e evidence, b belief, try qa.Com
 		return step{why: history.NoGoodCommit}
 	case try != "" && len(trials) < maxTrials && e.skips < maxSkips:
 		s.why = history.Unfinished
-	case nodes[0] < firstCommit || len(nodes) == 1: // one commit alone would read as confirmed
+	case len(s.suspects) == 1 && len(nodes) == 1 && e.untestable(s.suspects[0]):
+		s.try, s.why = "", history.Unconfirmed
+	case nodes[0] < firstCommit || len(nodes) == 1:
 		return step{why: history.TooRare}
 	default:
 		s.try = ""

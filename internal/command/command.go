@@ -34,6 +34,7 @@ const (
 	Rerun        Verb = "rerun"
 	Status       Verb = "status"
 	Bisect       Verb = "bisect"
+	Revert       Verb = "revert"
 	Link         Verb = "link"
 	Dup          Verb = "dup"
 	Quarantine   Verb = "quarantine"
@@ -48,7 +49,7 @@ const (
 
 // knownVerbs lists the known verbs.
 func knownVerbs() []Verb {
-	return []Verb{Help, Rerun, Status, Bisect, Link, Dup, Quarantine, Unquarantine, Approve, Reject, Add, Tests, Fix}
+	return []Verb{Help, Rerun, Status, Bisect, Revert, Link, Dup, Quarantine, Unquarantine, Approve, Reject, Add, Tests, Fix}
 }
 
 // Known reports whether qabot has this verb.

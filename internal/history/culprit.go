@@ -21,7 +21,7 @@ type Culprit struct {
 	// Files are those that the one suspect changed.
 	Files []string `json:"files,omitempty"`
 	Steps int      `json:"steps"`
-	// Why is set when there are no suspects, and while they are still being searched.
+	// Why is set when there are no suspects, and when they are not final.
 	Why Inconclusive `json:"why,omitempty"`
 	// Untold is set while the fault's issue lacks this answer.
 	Untold bool `json:"untold,omitempty"`
@@ -38,6 +38,7 @@ const (
 	AsOld        Inconclusive = "as_old"         // the oldest commit that was searched shows it too
 	NoHistory    Inconclusive = "no_history"     // the commits between cannot be listed
 	Unfinished   Inconclusive = "unfinished"     // time ran out, or something broke
+	Unconfirmed  Inconclusive = "unconfirmed"    // the one suspect cannot be run
 	TooRare      Inconclusive = "too_rare"       // as many runs as a search may take did not settle it
 )
 

@@ -12,6 +12,8 @@ type Thread struct {
 	Closed   bool        `json:"closed,omitempty"`
 	Locked   bool        `json:"locked,omitempty"`
 	ClosedAt time.Time   `json:"closed_at,omitzero"`
+	// CreatedAt tells an issue from another that a restored Gitea gave its number.
+	CreatedAt time.Time `json:"created_at,omitzero"`
 	// Marker is set only on an issue that the bot opened.
 	Marker Marker `json:"marker,omitzero"`
 	// Notes are the bot's own marked comments, oldest first.

@@ -66,7 +66,12 @@ func (r *Repo) build(base git.Hash, c NewCommit) (git.Hash, error) {
 		}
 		edits[name] = node
 	}
-	if root, err = batch.Edit(root, edits); err != nil {
+	return r.commitEdits(batch, base, root, edits, c)
+}
+
+func (r *Repo) commitEdits(batch *git.Batch, base git.Hash, root git.Node, edits map[string]git.Node, c NewCommit) (git.Hash, error) {
+	root, err := batch.Edit(root, edits)
+	if err != nil {
 		return git.Hash{}, err
 	}
 	commit, err := batch.Commit(git.NewCommit{

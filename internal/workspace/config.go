@@ -36,6 +36,8 @@ type Config struct {
 	Maintainers []string
 	Records     RecordsConfig
 	Remediation bool
+	// NoAssign is "assign: false", which leaves issues unassigned.
+	NoAssign bool
 	// Disclose is what may reach a repository with more readers than its own.
 	Disclose []Material
 }
@@ -109,6 +111,7 @@ func parseConfig(data []byte) (Config, error) {
 		"language":     func(e entry) { c.Language = d.choice(e, "en", "zh-TW") },
 		"status_page":  func(e entry) { c.StatusPage = d.pageTitle(e) },
 		"maintainers":  func(e entry) { c.Maintainers = d.logins(e) },
+		"assign":       func(e entry) { c.NoAssign = !d.boolean(e) },
 		"remediation":  func(e entry) { c.Remediation = d.boolean(e) },
 		"disclose":     func(e entry) { c.Disclose = d.materials(e) },
 		"records": func(e entry) {

@@ -17,6 +17,7 @@ status_page: 測試狀態
 maintainers: ["@maintainer", 007]
 records: {ref: refs/qabot/records, repo: acme/records, keep_passing: 30d}
 disclose: Code
+assign: false
 remediation: true
 `
 
@@ -34,7 +35,7 @@ func TestConfig(t *testing.T) {
 		fullConfig: {
 			Repo: "acme/qa", TrackerRepo: "acme/firmware", Schedule: "CRON_TZ=Asia/Taipei 0 8 * * 1-5", Window: 2 * time.Hour,
 			Budget: time.Hour, Language: "zh-TW", StatusPage: "測試狀態", Maintainers: []string{"maintainer", "007"},
-			Records: RecordsConfig{Ref: "refs/qabot/records", Repo: "acme/records", KeepPassing: 720 * time.Hour}, Remediation: true,
+			Records: RecordsConfig{Ref: "refs/qabot/records", Repo: "acme/records", KeepPassing: 720 * time.Hour}, Remediation: true, NoAssign: true,
 			Disclose: []Material{Code},
 		},
 	} {

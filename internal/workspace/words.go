@@ -141,13 +141,13 @@ var (
 
 // parseOwners reads a list of Gitea accounts. "Ann Lee" is a name, and neither word may be taken for another person's account.
 func parseOwners(raw string) []string {
-	if isNothing(plainText(raw)) {
+	if word := keyword(raw); word == "" || word == "na" || word == "tbd" {
 		return nil
 	}
 	var owners []string
 	text := strings.NewReplacer("<br>", ",", "<br/>", ",", "@", ",", "＠", ",").Replace(ownerLink.ReplaceAllString(email.ReplaceAllString(raw, ""), ",$1,"))
 	for _, part := range strings.FieldsFunc(plainText(text), func(r rune) bool { return strings.ContainsRune(",;/()、，；（）", r) }) {
-		if part = trim(part); login.MatchString(part) && !strings.EqualFold(part, "TBD") {
+		if part = trim(part); login.MatchString(part) {
 			owners = append(owners, part)
 		}
 	}
