@@ -7,6 +7,7 @@
 package filetree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -60,7 +61,7 @@ func (f Files) Folders() map[string]bool {
 	folders := map[string]bool{".": true}
 	for name, file := range f {
 		if !file.Mode.IsDir() {
-			name = path.Dir(name)
+			name = cmp.Or(name[:max(0, strings.LastIndexByte(name, '/'))], ".")
 		}
 		for ; !folders[name] && name != "/"; name = path.Dir(name) {
 			folders[name] = true
@@ -85,6 +86,7 @@ type Tree struct {
 
 type note struct {
 	ID    string
+	Mode  fs.FileMode // as it was asked for
 	Stamp stamp
 	Sum   string
 }
@@ -151,7 +153,7 @@ func (c *cleaner) cleanEntry(name string, info fs.FileInfo) error {
 			}
 		}
 		return c.clean(name)
-	case wanted && known && !file.Fresh && noted.ID == file.identity() && noted.Stamp == stampOf(info):
+	case wanted && known && !file.Fresh && noted.ID == file.ID && noted.Mode == file.Mode && noted.Stamp == stampOf(info):
 		c.right[name] = noted
 		return nil
 	case !wanted && !c.tree.folders[name] && slices.ContainsFunc(c.keep, func(kept string) bool {
@@ -168,8 +170,6 @@ func (c *cleaner) cleanEntry(name string, info fs.FileInfo) error {
 	}
 	return tempdir.RemoveAll(c.tree.path(name))
 }
-
-func (f File) identity() string { return f.ID + f.Mode.String() }
 
 // fill writes the files that are missing.
 func (t *Tree) fill(ctx context.Context, root *os.Root, files Files) error {
@@ -197,7 +197,7 @@ func (t *Tree) fill(ctx context.Context, root *os.Root, files Files) error {
 		if err != nil {
 			return err
 		}
-		t.notes[name] = note{ID: files[name].identity(), Stamp: stampOf(info), Sum: t.sum(name, info)}
+		t.notes[name] = note{ID: files[name].ID, Mode: files[name].Mode, Stamp: stampOf(info), Sum: t.sum(name, info)}
 	}
 	return nil
 }

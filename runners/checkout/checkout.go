@@ -84,6 +84,7 @@ var ErrNoRegistry = errors.New(workspace.RegistryFile + " cannot be read")
 type Provider struct {
 	options  Options
 	operator func(context.Context) []setting
+	origin   func() (string, source.Remote)
 
 	mu        sync.Mutex
 	addresses map[string]string // the default branch's, with the path of each submodule
@@ -94,7 +95,7 @@ func New(options Options) *Provider {
 	if options.Root != "" {
 		options.Root, _ = filepath.Abs(options.Root) // it fails only with no working folder, and then so does all else
 	}
-	return &Provider{options: options, operator: operatorSettings()}
+	return &Provider{options: options, operator: operatorSettings(), origin: sync.OnceValues(options.Source.Origin)}
 }
 
 // Prepare checks a commit out. The caller closes the Env. A submodule or LFS content that
@@ -143,10 +144,7 @@ func (p *Provider) WriteTo(ctx context.Context, commit qa.Commit, dir string, ke
 }
 
 func (p *Provider) gitea() gitea {
-	if p.options.Source == nil {
-		return gitea{}
-	}
-	_, remote := p.options.Source.Origin()
+	_, remote := p.origin()
 	return giteaOf(remote)
 }
 

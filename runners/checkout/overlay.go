@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -17,6 +18,23 @@ type Overlay struct {
 	// Commit stands in for Files: the paths become what a checkout of that commit has.
 	Commit qa.Commit
 	Paths  []string
+}
+
+// has reports whether an overlay would change nothing, which git tells far sooner than a second plan would.
+func (pl *plan) has(ctx context.Context, o Overlay) bool {
+	if o.Commit == "" || len(pl.repositories) == 0 {
+		return false
+	}
+	project := pl.repositories[0]
+	args := []string{"diff-tree", "-r", "--quiet", string(project.commit), string(o.Commit), "--", ":(glob)**/.gitattributes", ".gitmodules", lfsSettingsFile}
+	for _, name := range o.Paths {
+		args = append(args, ":(literal)"+path.Join(pl.provider.options.Prefix, name))
+	}
+	for _, s := range project.submodules { // a path may lie in one
+		args = append(args, ":(literal)"+s.path)
+	}
+	_, differs := gitCall{gitDir: project.gitDir}.run(ctx, args...)
+	return differs == nil
 }
 
 // addFiles enters what an overlay has at its paths.

@@ -65,7 +65,7 @@ func (p *Provider) plan(ctx context.Context, store store, gitDirs string, spec S
 	over := p.newPlan(store, gitDirs+"-overlay", listed)
 	var err error
 	switch {
-	case len(spec.Overlay.Paths) == 0 || spec.Overlay.Commit == spec.Commit && spec.Overlay.Files == nil:
+	case len(spec.Overlay.Paths) == 0 || whole.has(ctx, spec.Overlay):
 		return whole, nil
 	case spec.Overlay.Commit != "":
 		err = over.addProject(ctx, spec.Overlay.Commit)
@@ -104,7 +104,7 @@ func (pl *plan) addProject(ctx context.Context, commit qa.Commit) error {
 	if err != nil {
 		return err
 	}
-	origin, _ := history.Origin()
+	origin, _ := pl.provider.origin()
 	return pl.add(ctx, &repository{path: ".", commit: commit, origin: origin, loan: loan},
 		pl.provider.gitea().endpointOf(origin, func(string) bool { return true }))
 }
@@ -117,6 +117,9 @@ func (pl *plan) add(ctx context.Context, r *repository, from endpoint) error {
 		return err
 	}
 	pl.repositories = append(pl.repositories, r)
+	if len(pl.files) == 0 {
+		pl.files = make(filetree.Files, len(entries))
+	}
 	r.addTo(pl.files, entries)
 	has := func(name string) bool { _, ok := pl.files[path.Join(r.path, name)]; return ok }
 	pl.findLFS(ctx, r, from, has(lfsSettingsFile))

@@ -75,10 +75,14 @@ func (r *repository) addTo(files filetree.Files, entries []indexEntry) {
 			rules = append(rules, entry.path, entry.object)
 		}
 	}
-	conversion := digest(rules...)
+	conversion := ""
+	if len(rules) > 0 {
+		conversion = digest(rules...)
+	}
 	modes := map[string]fs.FileMode{"100644": 0o644, "100755": 0o755, "120000": fs.ModeSymlink, modeSubmodule: fs.ModeDir}
+	folder := strings.TrimPrefix(r.path+"/", "./")
 	for _, entry := range entries {
-		files[path.Join(r.path, entry.path)] = filetree.File{ID: entry.object + conversion, Mode: modes[entry.mode], Writer: r}
+		files[folder+entry.path] = filetree.File{ID: entry.object + conversion, Mode: modes[entry.mode], Writer: r}
 	}
 }
 
