@@ -37,9 +37,11 @@ func findGo(d *detection) {
 			}
 			return "go " + verb
 		}
-		setup := ""
-		if !d.hasIn(dir, "vendor/modules.txt") {
-			setup = goCommand("mod download")
+		setup := goCommand("mod download")
+		if listed { // that would fetch for every member, and add to go.work.sum
+			setup = goCommand("list") + " -deps -test ./... >/dev/null"
+		} else if d.hasIn(dir, "vendor/modules.txt") {
+			setup = ""
 		}
 		switch tested := d.matches(goTest, tests[dir]...); {
 		case isSample(dir) && !listed:
