@@ -101,7 +101,7 @@ func (m makefile) testTarget() string {
 	return ""
 }
 
-var notABuild = regexp.MustCompile(`install|clean|test|check|lint|help|usage|deploy|release|publish|push|flash|upload|run|serve|docker|fmt|format|^docs?$|%|\$`)
+var notABuild = regexp.MustCompile(`install|clean|test|check|lint|help|usage|deploy|release|publish|push|flash|upload|run|serve|docker|fmt|format|^docs?\b|\bman\b|README|\.(\d|md|html)$|%|\$`)
 
 // build is the command that makes what a shell suite runs, or nothing if the Makefile builds nothing.
 func (m makefile) build() string {

@@ -4,7 +4,7 @@
 # isort: skip_file
 # mypy: ignore-errors
 # pylint: skip-file
-"""Runs pytest for qabot, with a JUnit report and, if pytest-cov is there, coverage.
+"""Runs pytest for qabot, with a JUnit report and, for a workflow, coverage.
 
 With --only it runs the test that QA_SUITE and QA_TEST name, spelt as the report
 does (tests.test_a.TestB, test_c[1]) or as pytest does (tests/test_a.py, TestB::test_c).
@@ -71,7 +71,7 @@ def main(scratch):
             args.append("-n0")  # its workers would not have the plugin
         if find_spec("pytest_cov"):
             args.append("--no-cov")
-    elif find_spec("pytest_cov"):
+    elif os.environ.get("QA_COVERAGE") and find_spec("pytest_cov"):  # tracing is slow, and some tests notice it
         args += ["--cov=.", "--cov-branch", "--cov-fail-under=0", "--cov-report=xml:" + os.path.join(out, "coverage.xml")]
     return pytest.main(args, plugins)
 

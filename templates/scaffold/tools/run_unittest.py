@@ -4,7 +4,7 @@
 # isort: skip_file
 # mypy: ignore-errors
 # pylint: skip-file
-"""Runs unittest for qabot, with a JUnit report and, if coverage is there, coverage.
+"""Runs unittest for qabot, with a JUnit report and, for a workflow, coverage.
 
 Arguments go to unittest. With none it runs test*.py and *_test.py in every folder, package or not.
 With --only it keeps the test that QA_SUITE (tests.test_a.TestB) and QA_TEST (test_c) name.
