@@ -135,7 +135,7 @@ func (d *detection) addJavaScript(root string, members []string) {
 	for _, dir := range tested {
 		c := check{Title: "JavaScript tests pass", covers: runsNpmTest, Runner: base}
 		c.Name, c.Run = "npm-test", in(dir, tool(dir, "js-test.sh")+" "+manager+" test")
-		if reportingFramework.MatchString(d.manifest(dir).text("test")) {
+		if canReport(manager, d.manifest(dir).text("test")) {
 			c.Only = in(dir, tool(dir, "js-test.sh")+" --only "+manager+" test")
 			c.Report, c.Coverage = report("junit", "$QA_OUT/junit*.xml"), report("lcov", "$QA_OUT/coverage/lcov.info")
 		}
@@ -143,12 +143,19 @@ func (d *detection) addJavaScript(root string, members []string) {
 	}
 	for _, kind := range [][2]string{{"npm-lint", "lint"}, {"npm-format", m.formatScript()}} {
 		name, script := kind[0], kind[1]
-		if m.onlyChecks(script) && !(slices.Contains(tested, root) && slices.Contains(m.reach("test"), script)) {
+		if m.onlyChecks(script) && (!slices.Contains(tested, root) || !slices.Contains(m.reach("test"), script)) {
 			c := lint(name, in(root, manager+" run "+script), base.Requires...)
 			c.Title, c.Setup = "The "+script+" script finds nothing", base.Setup
 			d.add(root, c)
 		}
 	}
+}
+
+// canReport reports whether js-hook will meet a framework in a script. istanbul runs one inside
+// itself, and Yarn puts its own node first on PATH, so that a new NODE_OPTIONS loses the hook.
+func canReport(manager, script string) bool {
+	losesHook := manager == "yarn" && strings.Contains(script, "NODE_OPTIONS=") && !strings.Contains(script, "$NODE_OPTIONS")
+	return reportingFramework.MatchString(script) && !strings.Contains(script, "istanbul ") && !losesHook
 }
 
 // buildScript names the script that must run before the tests, if their own scripts do not see to it.

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -83,6 +84,7 @@ func (d *detection) addPython(dir string, tests, nested []string) {
 		checks = append(checks, lint(l.name, in(dir, tool(dir, "python_env.py")+" run "+found[0]+d.flake8Exclusion(dir, found[0]))))
 		packages = slices.Compact(append(packages, l.program))
 	}
+	packages = append(packages, d.installedForTests(dir, packages)...)
 	requires, made := d.pythonInstaller(dir)
 	for _, c := range checks {
 		c.Requires, c.Setup = requires, in(dir, d.ignoring(dir, made...), strings.Join(append([]string{tool(dir, "python_env.py"), "install"}, packages...), " "))
@@ -91,6 +93,39 @@ func (d *detection) addPython(dir string, tests, nested []string) {
 	if pyproject := d.read("pyproject.toml"); dir == "." && strings.Contains(pyproject, "[build-system]") && !guidedBuild.MatchString(pyproject) && !d.has("src", "setup.py", "setup.cfg") {
 		d.note("flat_layout", templates.Values{})
 	}
+}
+
+var (
+	installCall = regexp.MustCompile(`\b(pip3?|poetry) install\b|\buv (sync|run)\b`)
+	extraFlag   = regexp.MustCompile(`(?:\.\[|--extras?[ =]["']?|-E )([\w,-]+)|(--all-extras)`)
+	pipPackages = regexp.MustCompile(`\bpip3? install((?: +(?:-U|--upgrade|-q|["']?\w[\w.=-]*["']?))+)$`)
+	packageName = regexp.MustCompile(` ["']?([A-Za-z][\w.-]*)`)
+	// ciTool is installed in CI for CI's own sake.
+	ciTool = regexp.MustCompile(`^(pip|pipx|wheel|build|twine|uv|poetry|pdm|hatch|flit|pipenv|virtualenv|[tn]ox.*|coveralls|codecov|coverage|pytest-cov|pre-commit|` +
+		`ruff|flake8.*|black|isort|mypy|pylint|pytest-(github|codspeed).*)$`)
+)
+
+// installedForTests lists the extras and packages that CI installs by name where it runs the tests, as python_env.py takes them.
+func (p project) installedForTests(dir string, known []string) []string {
+	var names []string
+	for _, c := range p.commands {
+		tests := func(other command) bool {
+			return other.job == c.job && (pytestCall.MatchString(other.text) || unittestCall.MatchString(other.text))
+		}
+		if c.job == nil || c.dir != dir || !c.isPlain() || !installCall.MatchString(c.text) || !slices.ContainsFunc(p.commands, tests) {
+			continue
+		}
+		for _, flag := range extraFlag.FindAllStringSubmatch(c.text, -1) {
+			for extra := range strings.SplitSeq(flag[1], ",") {
+				names = append(names, cmp.Or(flag[2], "--extra="+extra))
+			}
+		}
+		for _, name := range packageName.FindAllStringSubmatch(submatch(pipPackages, c.text), -1) {
+			names = append(names, name[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return ciTool.MatchString(name) || slices.Contains(known, name) })
 }
 
 // pythonInstaller returns the programs that install a project, and the lock file that they would add.

@@ -49,16 +49,25 @@ func findBats(d *detection) {
 }
 
 var (
+	mainScript  = regexp.MustCompile(`^((tests?|scripts?)/)?(run[_-]?)?tests?\.sh$|^tests?/run(\.sh)?$`)
 	shellHelper = regexp.MustCompile(`helper|common|lib|util|setup|env|func`)
 	runsScripts = regexp.MustCompile(`_test\.sh|test[_-]\S*\.sh`)
 )
 
+// likelyScripts returns the one script that seems to run all the tests, or else those that are named like tests.
+func (p project) likelyScripts() []string {
+	if i := slices.IndexFunc(p.files, mainScript.MatchString); i >= 0 {
+		return p.files[i : i+1]
+	}
+	return slices.DeleteFunc(p.find("test_*.sh", "test-*.sh"), func(name string) bool {
+		return !testFolder.MatchString(path.Dir(name)) || shellHelper.MatchString(path.Base(name))
+	})
+}
+
 func findScripts(d *detection) {
 	scripts := d.find("*_test.sh")
 	if len(scripts) == 0 && !d.hasTests() && readMakefile(d.project, ".").testTarget() == "" {
-		scripts = slices.DeleteFunc(d.find("test_*.sh", "test-*.sh"), func(name string) bool {
-			return !testFolder.MatchString(path.Dir(name)) || shellHelper.MatchString(path.Base(name))
-		})
+		scripts = d.likelyScripts()
 	}
 	runner := d.shellRunner("")
 	var samples []string

@@ -5,7 +5,16 @@ if [ "$1" = --only ]; then shift; else unset QA_SUITE QA_TEST; fi
 tools=$(cd "$(dirname "$0")" && pwd) && QA_OUT=${QA_OUT:-$(mktemp -d)} || exit 99
 export QA_OUT CI=true # so no framework watches files, or writes a missing snapshot
 
-NODE_OPTIONS="$NODE_OPTIONS --require \"$tools/js-hook\"" "$@"
+# A script may set NODE_OPTIONS anew, so a "node" on PATH adds the hook too.
+QA_NODE=$(node -p process.execPath) && QA_JS_BIN=$(mktemp -d) || exit 99
+trap 'rm -rf "$QA_JS_BIN"' EXIT
+export QA_NODE QA_JS_BIN QA_JS_HOOK="--require \"$tools/js-hook\""
+cat >"$QA_JS_BIN/node" <<'NODE' && chmod +x "$QA_JS_BIN/node"
+#!/bin/sh
+NODE_OPTIONS="$NODE_OPTIONS $QA_JS_HOOK" exec "$QA_NODE" "$@"
+NODE
+
+PATH=$QA_JS_BIN:$PATH NODE_OPTIONS="$NODE_OPTIONS $QA_JS_HOOK" "$@"
 code=$?
 
 if [ $code != 0 ]; then

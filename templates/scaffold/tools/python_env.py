@@ -7,6 +7,7 @@
 """Keeps the Python environment in which qabot tests the project in the current folder.
 
     python_env.py install [PACKAGE...]   installs the project, what it declares for its tests, and the packages
+                                         and extras named: requests, --extra=cli, --all-extras
     python_env.py run COMMAND...         runs a command there
 
 The environment is .qa/venv. Your own .venv is never changed: what it holds is used where it fits.
@@ -122,6 +123,8 @@ def choose(groups, packages):
     chosen = [group for group in groups if group.label in ("test", "tests", "testing")]
     chosen = chosen or [group for group in groups if group.label in ("dev", "develop", "development")]
     chosen += [group for group in groups if group.label in ("base", "common", "main")]
+    extras = [group for group in groups if group.kind == "extra" and group not in chosen]
+    chosen += [group for group in extras if "--all-extras" in packages or "--extra=" + group.name in packages]
     for package in packages:
         if not any(group.names(package) for group in chosen):
             chosen += [group for group in groups if group.names(package)][:1]
@@ -144,7 +147,8 @@ def other_groups(pyproject):
     for path in requirement_files():
         label = re.sub(r"requirements|\.txt$|[-_./]", "", path) or "base"
         yield Group("file", path, read(path).splitlines(), label)
-    for name in re.findall(r"""(?m)(?:["']|^)(test|tests|testing|dev)(?:["']\s*:| *=)""", read("setup.py") + read("setup.cfg")):
+    extras_require = read("setup.py") + read("setup.cfg").partition("[options.extras_require]")[2].split("\n[")[0]
+    for name in re.findall(r"""(?m)(?:["']|^)([\w-]+)(?:["']\s*:| *=)""", extras_require):
         yield Group("extra", name, [])
     for name, requirements in table(pyproject, "tool.pdm.dev-dependencies").items():
         yield Group("group", name, requirements)
@@ -185,6 +189,7 @@ def call(*command):
 
 def lacking(python, packages):
     script = "import sys, importlib.metadata as m; print(*(name for name in sys.argv[1:] if not list(m.distributions(name=name))))"
+    packages = [name for name in packages if not name.startswith("-")]
     return output(python, "-c", script, *packages).split() if packages else []
 
 
