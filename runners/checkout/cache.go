@@ -1,14 +1,20 @@
 package checkout
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"qabot/internal/filetree"
 )
+
+var mavenManifest = regexp.MustCompile(`^pom\.xml$`)
 
 // lentCache is a part of the cache that unreviewed code may read. The rest can hold logins, such as Cargo's.
 type lentCache struct {
@@ -49,4 +55,24 @@ func lendCache(shared, own string) (readable []string, err error) {
 		}
 	}
 	return readable, nil
+}
+
+// forgetMavenInstalls deletes what `mvn install` put among the downloads: it is another commit's code.
+func forgetMavenInstalls(cache string, files filetree.Files) error {
+	root, err := os.OpenRoot(cache)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if _, err := root.Stat("maven"); err != nil || len(checkoutFiles{tracked: files}.matching(mavenManifest)) == 0 {
+		return nil
+	}
+	// Maven writes this file beside the versions of an artifact that it has installed.
+	notes, _ := doublestar.Glob(root.FS(), "maven/**/maven-metadata-local.xml", doublestar.WithNoFollow())
+	for _, note := range notes {
+		if versions, _ := fs.Glob(root.FS(), path.Dir(note)+"/*/*.pom"); len(versions) > 0 {
+			err = errors.Join(err, root.RemoveAll(path.Dir(note)))
+		}
+	}
+	return err
 }

@@ -124,6 +124,18 @@ func TestUnreviewedCodeReadsTheCacheAndNeverWritesIt(t *testing.T) {
 	p.expect(reviewed, "cat a; "+look, "1 wheel login")
 }
 
+func TestWhatMavenInstalledReachesNoOtherCheckout(t *testing.T) {
+	t.Parallel()
+	needLandlock(t)
+	p := newProject(t)
+	commit := p.commit("touch pom.xml")
+	p.run(Spec{Commit: commit, Trust: Reviewed}, `cd "$XDG_CACHE_HOME"; mkdir -p maven/org/own/1 maven/org/dep/1; cd maven/org
+		touch own/1/own-1.pom own/maven-metadata-local.xml dep/1/dep-1.pom maven-metadata-local.xml`)
+	for _, trust := range []Trust{Unreviewed, Reviewed} {
+		p.expect(Spec{Commit: commit, Trust: trust}, `cd "$XDG_CACHE_HOME"/maven/org; echo */*/*`, "dep/1/dep-1.pom")
+	}
+}
+
 func TestWriteToKeepsQabotsOwnFolders(t *testing.T) {
 	t.Parallel()
 	p, dir := newProject(t), t.TempDir()

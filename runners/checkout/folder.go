@@ -84,15 +84,18 @@ func (f *folder) writeReviewed(ctx context.Context, plan *plan, spec Spec) (runn
 		return none, nil, err
 	}
 	options.OnSetup = installs.watchSetup
-	if spec.Trust != Operator {
-		shared := filepath.Join(f.store.dir, cacheDir)
-		options.Sandbox.Cache = shared
-		// Paths in the cache are part of Go's keys, so reviewed and unreviewed code know theirs by one name.
-		if err := os.MkdirAll(shared, 0o700); err == nil && os.Symlink(shared, f.path(cacheDir)) == nil {
-			options.Sandbox.Cache = f.path(cacheDir)
-		}
+	if spec.Trust == Operator {
+		return options, tree, nil
 	}
-	return options, tree, nil
+	shared := filepath.Join(f.store.dir, cacheDir)
+	if err := os.MkdirAll(shared, 0o700); err != nil {
+		return none, nil, err
+	}
+	// Paths in the cache are part of Go's keys, so reviewed and unreviewed code know theirs by one name.
+	if os.Symlink(shared, f.path(cacheDir)) != nil {
+		options.Sandbox.Cache = shared
+	}
+	return options, tree, forgetMavenInstalls(shared, plan.files)
 }
 
 // removeStrays deletes what an unconfined case wrote beside the tree.
@@ -144,7 +147,7 @@ func (f *folder) openUnreviewed(ctx context.Context, spec Spec) (*Env, error) {
 		return nil, err
 	}
 	readable, err := lendCache(filepath.Join(f.store.dir, cacheDir), f.path(cacheDir))
-	if err != nil {
+	if err = errors.Join(err, forgetMavenInstalls(f.path(cacheDir), plan.files)); err != nil {
 		return nil, err
 	}
 	options.Sandbox.Read = append(options.Sandbox.Read, readable...)
