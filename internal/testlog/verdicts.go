@@ -13,7 +13,7 @@ import (
 type verdicts string
 
 const (
-	absent  = '-'
+	absent   = '-'
 	alphabet = "PFKSBN"
 )
 
