@@ -101,10 +101,10 @@ func TestFailingAndPassingOnOneCommitIsOneFlakyIssue(t *testing.T) {
 		t.Errorf("TC-1 is %+v", summary.Cases[0])
 	}
 	p.drift("", "TC-1")
-	p.beat()
+	p.beat("steady 1") // it fails all its further reruns too
 	p.drift(passing, "TC-1")
 	p.beat()
-	if issue := p.Issue(1); issue.Closed || !slices.Contains(issue.Labels, "flaky") || len(p.Issues()) != 1 || issue.Comments > 0 {
+	if issue := p.Issue(1); issue.Closed || !slices.Contains(issue.Labels, "flaky") || len(p.Issues()) != 1 || issue.Comments != 1 {
 		t.Errorf("the issues are %+v", p.Issues())
 	}
 	wantText(t, "the wiki", p.page(), "## Flaky", "🟥🟨🟥🟩")

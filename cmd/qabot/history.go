@@ -21,7 +21,7 @@ func (a *app) historyCommand() *cobra.Command {
 case's verdict in each run, and the tests within it that failed lately. With
 --test, it lists that test's verdict in each run since it first appeared.
 "qabot evidence CASE --run ID" writes out the evidence of any of them.`,
-		Example: "  qabot history\n  qabot history TC-001\n  qabot history TC-001 --test test_total",
+		Example: "  qabot history\n  qabot history TC-001",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			reader, err := a.reader()
