@@ -113,7 +113,7 @@ func TestToolchainsRunConfined(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec.Env = append(env, "REAL_HOME="+os.Getenv("HOME"))
+	spec.Env = SetEnv(env, "REAL_HOME="+os.Getenv("HOME"))
 	spec.Confine = &Policy{Read: SystemPaths(), Write: []string{dir}}
 	spec.Grace = patience
 	if exit, out := run(t, spec); !exit.OK() {

@@ -140,6 +140,10 @@ func (p *Provider) WriteTo(ctx context.Context, commit qa.Commit, dir string, ke
 	if err != nil {
 		return err
 	}
+	for _, r := range plan.repositories {
+		// Git calls a file changed from the start if it was committed against its attributes. Nobody changes these.
+		r.settings = []setting{{"core.ignoreStat", "true"}}
+	}
 	return plan.write(ctx, filetree.Open(dir, filepath.Join(own, notesFile)), keep)
 }
 

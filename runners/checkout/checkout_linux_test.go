@@ -136,10 +136,11 @@ func TestWhatMavenInstalledReachesNoOtherCheckout(t *testing.T) {
 	}
 }
 
-func TestWriteToKeepsQabotsOwnFolders(t *testing.T) {
+func TestWriteToIsCleanAndKeepsQabotsOwnFolders(t *testing.T) {
 	t.Parallel()
 	p, dir := newProject(t), t.TempDir()
-	first, second := p.commit("echo 1 >a; echo 1 >b"), p.commit("rm b")
+	first, second := p.commit(`printf '1\r\n' >a; echo 1 >b`), qa.Commit(p.shell(
+		"echo 'a text' >.gitattributes; git add .gitattributes; git rm -q b; git commit -qm 'Never normalised'; git rev-parse HEAD"))
 	for _, commit := range []qa.Commit{first, second} {
 		if err := p.provider().WriteTo(t.Context(), commit, dir, ".qa"); err != nil {
 			t.Fatal(err)

@@ -62,6 +62,10 @@ func (f *folder) openReviewed(ctx context.Context, spec Spec) (*Env, error) {
 	if err != nil {
 		return nil, err
 	}
+	files := checkoutFiles{tree, plan.files}
+	if s := options.Sandbox; s != nil && !exists(filepath.Join(s.Cache, "go-build")) && len(goPackages(files, nil, "")) > 0 {
+		NewGoSeed(ctx, goSources(files), options.Registry).LinkInto(s.Cache)
+	}
 	return newEnv(options, tree, plan.missing)
 }
 

@@ -59,7 +59,7 @@ func TestWithGitea(t *testing.T) {
 	defer p.options.Source.Close()
 	for _, trust := range []Trust{Reviewed, Unreviewed} {
 		p.expect(Spec{Commit: tip, Trust: trust}, `cat image.bin vendor/lib/blob.bin vendor/lib/inner/file; wc -c <run.bat; git describe --dirty
-			git submodule update --init --recursive; git status --short; git -C vendor/lib rev-parse HEAD`,
+			git submodule update --init --recursive; touch -t 200101010000 image.bin; GIT_CONFIG_NOSYSTEM=1 git status --short; git -C vendor/lib rev-parse HEAD`,
 			"app data library data inner 5 v1-1-g"+string(tip[:7])+" "+string(library.Head()))
 	}
 	if found := p.shell("grep -rl " + appRepo.Bot.Token + " ../checkouts || true"); found != "" {

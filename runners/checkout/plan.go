@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"qabot/internal/filetree"
@@ -194,7 +195,7 @@ func (pl *plan) findLFS(ctx context.Context, r *repository, from endpoint, hasSe
 	}
 	r.lfs = from
 	r.connectLFS = func(ctx context.Context, call gitCall) gitCall {
-		call.settings = settings
+		call.settings = slices.Concat(call.settings, settings)
 		return p.gitea().connect(call, from, p.operator(ctx))
 	}
 }

@@ -60,8 +60,8 @@ func redirect(workTree, tree, pythonDir string, files filetree.Files) (func(env 
 func redirectList(list, workTree, tree string) (folders []string) {
 	for _, folder := range filepath.SplitList(list) {
 		resolved := folder
-		if real, err := filepath.EvalSymlinks(folder); err == nil && filepath.IsAbs(folder) {
-			resolved = real
+		if target, err := filepath.EvalSymlinks(folder); err == nil && filepath.IsAbs(folder) {
+			resolved = target
 		}
 		if workTree == "" || !filetree.Within(filepath.ToSlash(resolved), filepath.ToSlash(workTree)) {
 			folders = append(folders, folder)

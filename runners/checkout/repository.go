@@ -27,6 +27,8 @@ type repository struct {
 	origin string
 	loan   source.Loan
 	gitDir string
+	// settings are added to git's own when it writes files.
+	settings []setting
 
 	submodules []submodule
 	// connectLFS lets a call fetch the large files. fail is told if that did not work.
@@ -88,7 +90,7 @@ func (r *repository) addTo(files filetree.Files, entries []indexEntry) {
 
 // Write has git write files, with their attributes and LFS content.
 func (r *repository) Write(ctx context.Context, top string, names []string) error {
-	call := gitCall{gitDir: r.gitDir, workTree: filepath.Join(top, filepath.FromSlash(r.path))}
+	call := gitCall{gitDir: r.gitDir, settings: r.settings, workTree: filepath.Join(top, filepath.FromSlash(r.path))}
 	if err := withoutLinks(top, r.path); err != nil {
 		return err
 	}
@@ -129,6 +131,7 @@ func (r *repository) gitFiles(forCheckout bool) map[string]string {
 		return files
 	}
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", "", "\r", "").Replace
+	files["config"] += "[filter \"lfs\"]\n\tprocess = git-lfs filter-process\n"
 	files["config"] += "[remote \"origin\"]\n\turl = \"" + quoted(process.WithoutCredentials(r.origin)) + "\"\n"
 	for _, s := range r.submodules {
 		files["config"] += fmt.Sprintf("[submodule \"%s\"]\n\tactive = true\n\turl = \"%s\"\n", quoted(s.name), quoted(process.WithoutCredentials(s.address)))
