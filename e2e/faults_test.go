@@ -13,6 +13,7 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
+	"qabot/internal/workspace"
 )
 
 const issues = "/issues$"
@@ -155,6 +156,8 @@ func TestAClockThatJumpsLosesAndRepeatsNothing(t *testing.T) {
 	p.wantIssues("TC-1 fails/closed/3")
 
 	// By this clock the issue was closed a year ago, but it is Gitea that dated the closing.
+	// With no search, no other commit is known to have broken it, so it is reopened.
+	p.clone.Commit("Spend nothing", giteatest.Files{workspace.ConfigFile: "budget: 1ms\n"})
 	p.push("TC-1", failing(upsideDown))
 	p.beatBy(ahead(year))
 	p.wantIssues("TC-1 fails/open/4")

@@ -96,7 +96,7 @@ echo "Error: expected $PASSWORD but got nothing" >&2; exit 1
 	for _, args := range [][]string{{"status"}, {"status", "--json"}, {"history", "TC-2"}, {"doctor"}, {"sync"}} {
 		printed += p.run(0, args...).output()
 	}
-	p.wantIssues("Cannot log in with "+password+"/open/1", "TC-1 fails/open/0", "TC-2 fails/open/0")
+	p.wantIssues("Cannot log in with "+password+"/open/1", "TC-1 and 1 more fail/open/0")
 	wantText(t, "the issue", p.Issue(p.issue("TC-1")).Body, "expected *** but got nothing", "Set the password to", "firmware ***")
 
 	places := p.kept()

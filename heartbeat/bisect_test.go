@@ -3,6 +3,7 @@ package heartbeat
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 	"qabot/runners"
+	"qabot/templates/scaffold"
 )
 
 const stuck = "echo 'the door is stuck' >&2; exit 1\n"
@@ -273,6 +275,13 @@ func TestAFlakeIsRerunOnANewCommitUntilItWouldHaveShown(t *testing.T) {
 
 func TestThePollutingTestIsNamed(t *testing.T) {
 	t.Parallel()
+	tool := func(name string) string {
+		data, err := fs.ReadFile(scaffold.Files, "tools/"+name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
 	for need, files := range map[string]giteatest.Files{
 		"go": {
 			workspace.RegistryFile: "runners:\n  go:\n    run: go test -count=1 -json ./...\n    retries: 1\n    report: {format: gotest}\n" +
@@ -285,6 +294,13 @@ func Test_polluter(t *testing.T) { t.Run("part", func(*testing.T) { tax = 2 }) }
 func TestB(*testing.T) {}
 func TestVictim(t *testing.T) { t.Run("part", func(t *testing.T) { if tax != 1 { t.Error("the tax has changed") } }) }
 `},
+		"pytest": {
+			workspace.RegistryFile: "runners:\n  py:\n    run: python3 TEST_CASE/run_pytest.py\n    only: python3 TEST_CASE/run_pytest.py --only\n" +
+				"    retries: 1\n    report: {format: junit, path: $QA_OUT/junit.xml}\ndefault: py\n",
+			"TEST_CASE/run_pytest.py": tool("run_pytest.py"), "TEST_CASE/python_env.py": tool("python_env.py"), "shop.py": "tax = 1\n",
+			"test_a.py": "import shop\ndef test_a(): pass\nclass TestB:\n    def test_polluter(self): shop.tax = 2\ndef test_c(): pass\n",
+			"test_b.py": "import shop\ndef test_victim(): assert shop.tax == 1\n",
+		},
 	} {
 		t.Run(need, func(t *testing.T) {
 			t.Parallel()

@@ -139,6 +139,10 @@ func writeVerb(action filing.Kind) verb {
 		return verb{"reopen", "Reopened"}
 	case filing.LabelFlaky:
 		return verb{"label as flaky", "Labelled as flaky"}
+	case filing.Culprit:
+		return verb{"report the search's answer on", "Reported the search's answer on"}
+	case filing.Verified:
+		return verb{"report the retest on", "Reported the retest on"}
 	case filing.Fixed:
 		return verb{"report the fix on", "Reported the fix on"}
 	}

@@ -54,7 +54,7 @@ func slack(allowance float64) float64 {
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-// The manual's figures are those of `go test -v -run Calibration ./internal/bisect -searches 2000 -histories 1000`.
+// The manual's figures are those of `go test -v -run Calibration ./internal/bisect -searches 1000 -histories 1000`.
 func TestCalibrationOfCulprits(t *testing.T) {
 	t.Parallel()
 	random, g := rand.New(rand.NewPCG(17, 1)), line(200).graph()

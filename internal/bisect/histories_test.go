@@ -110,7 +110,7 @@ func replay(t *testing.T, r *repository, beats []int) (seen, ranges int, wrong [
 	return seen, ranges, wrong
 }
 
-// The manual's figures are those of `go test -v -run Calibration ./internal/bisect -searches 2000 -histories 1000`.
+// The manual's figures are those of `go test -v -run Calibration ./internal/bisect -searches 1000 -histories 1000`.
 func TestCalibrationOnGeneratedHistories(t *testing.T) {
 	t.Parallel()
 	right, bugs, ranges := 0, 0, 0

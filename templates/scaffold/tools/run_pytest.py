@@ -8,7 +8,7 @@
 
 With --only it runs the test that QA_SUITE and QA_TEST name, spelt as the report
 does (tests.test_a.TestB, test_c[1]) or as pytest does (tests/test_a.py, TestB::test_c).
-Other arguments go to pytest.
+The tests in the file QA_BEFORE, if there is one, run first. Other arguments go to pytest.
 """
 import os
 import sys
@@ -19,9 +19,10 @@ from importlib.util import find_spec
 class Only:
     """A pytest plugin that keeps one test. -k cannot: it matches parts of names."""
 
-    def __init__(self, suite, test):
+    def __init__(self, suite, test, before):
         self.suite = suite
         self.wanted = spelt("::".join(part for part in (dotted(suite), test) if part))
+        self.places = {spelt(dotted(suite) + "::" + test): place for place, (suite, test) in enumerate(before)}
 
     def selects(self, nodeid):
         name = spelt(dotted(nodeid))
@@ -30,7 +31,8 @@ class Only:
         return name == self.wanted or name.startswith((self.wanted + "[", self.wanted + "."))
 
     def pytest_collection_modifyitems(self, items):
-        items[:] = [item for item in items if self.selects(item.nodeid)]
+        first = sorted((self.places.get(spelt(dotted(item.nodeid)), -1), n) for n, item in enumerate(items))
+        items[:] = [items[n] for place, n in first if place >= 0] + [item for item in items if self.selects(item.nodeid)]
 
 
 def dotted(address):
@@ -52,6 +54,13 @@ def files_of(suite):
     return [path for path in paths if os.path.isfile(path)][:1]
 
 
+def tests_before():
+    if not os.environ.get("QA_BEFORE"):
+        return []
+    with open(os.environ["QA_BEFORE"], encoding="utf-8") as file:
+        return [line.rstrip("\n").partition("\t")[::2] for line in file]
+
+
 def main(scratch):
     try:
         import pytest
@@ -64,9 +73,11 @@ def main(scratch):
     args += ["--ignore=" + os.path.dirname(os.path.abspath(__file__))] + [arg for arg in sys.argv[1:] if arg != "--only"]
     plugins = []
     if "--only" in sys.argv:
-        suite = os.environ.get("QA_SUITE", "")
-        plugins.append(Only(suite, os.environ.get("QA_TEST", "")))
-        args += files_of(suite)
+        suite, before = os.environ.get("QA_SUITE", ""), tests_before()
+        plugins.append(Only(suite, os.environ.get("QA_TEST", ""), before))
+        args += sorted({path for name in {suite, *dict(before)} for path in files_of(name)})
+        if before:
+            args += ["-p", "no:randomly", "-p", "no:random_order"]
         if find_spec("xdist"):
             args.append("-n0")  # its workers would not have the plugin
         if find_spec("pytest_cov"):
