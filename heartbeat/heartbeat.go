@@ -42,8 +42,9 @@ type Request struct {
 // stop at a gate included, is in the summary.
 func Run(ctx context.Context, settings project.Settings, request Request) (Summary, error) {
 	done := outcome{run: state.NewRun(settings.Now())}
-	p, err := project.Open(settings)
+	p := project.New(settings)
 	defer p.Close()
+	err := p.Open()
 	var s *state.Session
 	if err == nil {
 		s, err = begin(ctx, p, done.run, request)

@@ -21,14 +21,15 @@ type Mirrored struct {
 // Sync is a heartbeat's first step alone: it mirrors the issues, and runs nothing.
 func Sync(ctx context.Context, settings project.Settings) (Mirrored, error) {
 	mirrored := Mirrored{Format: qa.Format, Changed: []string{}}
+	p := project.New(settings)
+	defer p.Close()
 	if settings.Client == nil {
-		p, err := project.Read(settings)
+		err := p.Read()
 		p.Notices.Note("nothing_to_mirror", nil)
 		mirrored.Notes = p.Notices.Notes
 		return mirrored, err
 	}
-	p, err := project.Open(settings)
-	defer p.Close()
+	err := p.Open()
 	if err == nil {
 		err = mirrored.sync(ctx, p)
 	}

@@ -128,9 +128,9 @@ func (a *app) workflowOptions(flags *engineFlags) (workflow.Options, error) {
 		return workflow.Options{}, err
 	}
 	settings.Progress = a.stderr
-	p, err := project.Read(settings)
+	p := project.New(settings)
 	defer p.Close()
-	if err != nil {
+	if err := p.Read(); err != nil {
 		return workflow.Options{}, err
 	}
 	options := p.WorkflowOptions()

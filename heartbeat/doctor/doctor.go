@@ -28,8 +28,9 @@ type Checkup struct {
 
 // Check runs the pre-flight gate, and adds the advice that a heartbeat would not repeat each time.
 func Check(ctx context.Context, settings project.Settings) (Checkup, error) {
-	p, err := project.Open(settings)
+	p := project.New(settings)
 	defer p.Close()
+	err := p.Open()
 	if err == nil {
 		err = p.Preflight(ctx)
 	}

@@ -67,9 +67,9 @@ func InstallHook(ctx context.Context, settings project.Settings, address, secret
 	if !isHookAddress(address) {
 		return nil, &qa.InputError{File: "--webhook", Cause: "not the server's address; write it like https://qabot.example.com/webhook"}
 	}
-	p, err := project.Read(settings)
+	p := project.New(settings)
 	defer p.Close()
-	if err != nil {
+	if err := p.Read(); err != nil {
 		return nil, err
 	}
 	if err := p.Connect(ctx); err != nil {

@@ -50,39 +50,36 @@ type Project struct {
 	closers []func()
 }
 
-// Read opens a workspace for a command that runs no case. The project is never nil.
-func Read(settings Settings) (*Project, error) {
-	p := newProject(settings)
-	return p, p.load(p.openTree)
+// New returns a project that has read nothing yet. Read or Open comes next.
+func New(settings Settings) *Project {
+	p := &Project{Settings: settings}
+	p.Notices = &Notices{project: p}
+	return p
 }
+
+// Read reads the workspace, for a command that runs no case.
+func (p *Project) Read() error { return p.load(p.openTree) }
 
 // Open is Read for a command that tests the work tree, so it also finds how that differs
 // from its commit. The error is an unreadable input, or ErrBlocked.
-func Open(settings Settings) (*Project, error) {
-	p := newProject(settings)
+func (p *Project) Open() error {
 	for _, name := range []string{workspace.InventoryFile, workspace.RegistryFile} {
 		if _, err := os.Lstat(filepath.Join(p.Root, name)); errors.Is(err, fs.ErrNotExist) {
 			p.Notices.Add(templates.Finding("missing_file", templates.Values{"File": name}))
 		}
 	}
 	if p.Notices.Blocked() {
-		return p, ErrBlocked
+		return ErrBlocked
 	}
 	err := p.load(p.inspectTree)
 	if err == nil {
 		p.Forgotten = p.Untracked.Forgotten(wiki.FileName(p.Workspace.Config.StatusPage))
 	}
 	if _, input := errors.AsType[*qa.InputError](err); input || err == nil {
-		return p, err
+		return err
 	}
 	p.Notices.Add(err)
-	return p, ErrBlocked
-}
-
-func newProject(settings Settings) *Project {
-	p := &Project{Settings: settings}
-	p.Notices = &Notices{project: p}
-	return p
+	return ErrBlocked
 }
 
 // load reads the workspace while git is asked about the checkout, as both take a while.

@@ -14,8 +14,9 @@ import (
 
 func TestAMissingWorkspaceIsAFinding(t *testing.T) {
 	t.Parallel()
-	p, err := project.Open(project.Settings{Root: t.TempDir()})
+	p := project.New(project.Settings{Root: t.TempDir()})
 	defer p.Close()
+	err := p.Open()
 	if !errors.Is(err, project.ErrBlocked) {
 		t.Fatal(err)
 	}
@@ -25,8 +26,8 @@ func TestAMissingWorkspaceIsAFinding(t *testing.T) {
 func TestOneProjectHasAWorkspaceAtATime(t *testing.T) {
 	t.Parallel()
 	repo := projecttest.New(t, nil)
-	first, err := project.Open(repo.Settings())
-	if err := errors.Join(err, first.Preflight(t.Context())); err != nil {
+	first := project.New(repo.Settings())
+	if err := errors.Join(first.Open(), first.Preflight(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	if err := repo.Open().Preflight(t.Context()); !errors.Is(err, project.ErrBusy) {
@@ -42,9 +43,9 @@ func TestNoticesAreMaskedKeptOnceAndInTheWorkspacesLanguage(t *testing.T) {
 	t.Parallel()
 	settings := projecttest.New(t, projecttest.Files{workspace.ConfigFile: "language: zh-TW\n"}).Settings()
 	settings.Masker = redact.New("hunter2-token")
-	p, err := project.Read(settings)
+	p := project.New(settings)
 	defer p.Close()
-	if err != nil {
+	if err := p.Read(); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 {

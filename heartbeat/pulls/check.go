@@ -66,8 +66,9 @@ type Request struct {
 
 // Check opens a project, and does Checker.Check.
 func Check(ctx context.Context, settings project.Settings, request Request) error {
-	p, err := project.Open(settings)
+	p := project.New(settings)
 	defer p.Close()
+	err := p.Open()
 	if err == nil {
 		err = p.Preflight(ctx)
 	}

@@ -46,10 +46,10 @@ type PastRun struct {
 // History lists the runs in the records; with an id, those that ran that case.
 func (r Reader) History(ctx context.Context, id string) (History, error) {
 	p, err := r.openPast(ctx)
-	defer p.Close()
 	if err != nil {
 		return History{}, err
 	}
+	defer p.Close()
 	found := History{Format: qa.Format, Notes: p.Notices.Notes, Runs: []PastRun{}}
 	row, unlisted := p.Workspace.Find(id)
 	if id != "" {

@@ -19,7 +19,8 @@ type past struct {
 
 // openPast fetches the records if it can. If it cannot, it says so and reads what is here.
 func (r Reader) openPast(ctx context.Context) (p past, err error) {
-	if p.Project, err = project.Read(r.Settings); err != nil {
+	p.Project = project.New(r.Settings)
+	if err := p.Read(); err != nil {
 		return p, err
 	}
 	if p.store, err = r.openStore(p.Workspace.Config); err != nil {
@@ -29,13 +30,18 @@ func (r Reader) openPast(ctx context.Context) (p past, err error) {
 	if err := r.fetch(ctx, p.Workspace.Config, nil); err != nil {
 		p.Notices.Note("not_fetched", templates.Values{"Err": err})
 	}
-	p.memory, err = state.ReadLatest(p.store)
+	if p.memory, err = state.ReadLatest(p.store); err != nil {
+		p.Close()
+	}
 	return p, err
 }
 
 // Memory is what qabot remembers after the latest run on this machine.
 func (r Reader) Memory(ctx context.Context) (*history.Memory, error) {
 	p, err := r.openPast(ctx)
+	if err != nil {
+		return nil, err
+	}
 	defer p.Close()
-	return p.memory, err
+	return p.memory, nil
 }

@@ -28,10 +28,10 @@ type Status struct {
 // Status reads the status table.
 func (r Reader) Status(ctx context.Context) (Status, error) {
 	p, err := r.openPast(ctx)
-	defer p.Close()
 	if err != nil {
 		return Status{}, err
 	}
+	defer p.Close()
 	run := p.memory.LastRun()
 	return Status{
 		Format: qa.Format, RunID: run.ID, Commit: run.Commit, Dirty: run.Dirty, Time: run.Time,

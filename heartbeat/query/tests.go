@@ -40,10 +40,10 @@ type TestRun struct {
 // TestHistory lists a test's verdicts, from the run in which it first appeared.
 func (r Reader) TestHistory(ctx context.Context, id, name string) (TestHistory, error) {
 	p, err := r.openPast(ctx)
-	defer p.Close()
 	if err != nil {
 		return TestHistory{}, err
 	}
+	defer p.Close()
 	row, unlisted := p.Workspace.Find(id)
 	found := TestHistory{Format: qa.Format, Case: cmp.Or(row.ID, qa.CaseID(id)), Notes: p.Notices.Notes} // a removed case has a past too
 	var logs []*testlog.Log

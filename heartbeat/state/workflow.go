@@ -93,9 +93,9 @@ func (r lockedRecords) Record(ctx context.Context, change records.Change, clean 
 }
 
 func (r lockedRecords) withSession(ctx context.Context, use func(*Session) error) error {
-	p, err := project.Read(r.settings)
+	p := project.New(r.settings)
 	defer p.Close()
-	if err != nil {
+	if err := p.Read(); err != nil {
 		return err
 	}
 	if err := awaitWorkspace(ctx, p); err != nil {

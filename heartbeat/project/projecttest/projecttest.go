@@ -83,9 +83,9 @@ func (r *Repo) Settings() project.Settings { return project.Settings{Root: r.Roo
 // Open opens the workspace in local mode, until the test ends.
 func (r *Repo) Open() *project.Project {
 	r.t.Helper()
-	p, err := project.Open(r.Settings())
+	p := project.New(r.Settings())
 	r.t.Cleanup(p.Close)
-	if err != nil {
+	if err := p.Open(); err != nil {
 		r.t.Fatal(p.Notices.Explain(err))
 	}
 	return p
