@@ -56,6 +56,9 @@ func (s *Store) Keep(finished CaseEvidence) error {
 	if err == nil {
 		err = os.Rename(staging, filepath.Join(parent, string(finished.Case)))
 	}
+	if err != nil {
+		_ = os.RemoveAll(staging) // or it would keep the disk full for the run's own entry
+	}
 	return unsaved(err)
 }
 
