@@ -96,7 +96,7 @@ func TestADeadMachineHoldsTheTurnForAQuarterOfAnHour(t *testing.T) {
 	} else {
 		wantText(t, "its findings", fmt.Sprint(summary.Findings), "another machine is publishing")
 	}
-	if summary := living.beat(3, "another machine is publishing", "its turn ends at"); summary.ExecutedCount > 0 {
+	if summary := living.beat(3, "another machine is publishing", "its lease ends at"); summary.ExecutedCount > 0 {
 		t.Error("cases ran out of turn")
 	}
 	living.wantIssues()
