@@ -49,7 +49,8 @@ func exists(path string) bool {
 // toolchainPaths returns the folders on PATH and the toolchains behind them, but never HOME itself.
 func toolchainPaths() []string {
 	paths := []string{goDownloads(), underHome(".m2/repository"), underHome(".local/lib"),
-		underHome(".local/pipx/venvs"), underHome(".local/share/pipx/venvs"), underHome(".local/share/uv/tools")}
+		underHome(".local/pipx/venvs"), underHome(".local/share/pipx/venvs"), underHome(".local/share/uv/tools"),
+		underHome(".local/share/pypoetry/venv")}
 	paths = append(paths, mirrorPaths()...)
 	for _, home := range toolchainHomes() {
 		paths = append(paths, home.path())
