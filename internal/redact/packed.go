@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// MaxUnpacked bounds what one Inspector unpacks, and MaxNesting the archives within archives.
-	MaxUnpacked = 512 << 20
-	MaxNesting  = 5
+	// maxUnpacked bounds what one Inspector unpacks, and maxNesting the archives within archives.
+	maxUnpacked = 512 << 20
+	maxNesting  = 5
 	// maxInnerZip bounds a zip inside an archive, which must be held whole, and a decompressor's window.
 	maxInnerZip = 32 << 20
-	// memberCost keeps an archive of countless empty members within MaxUnpacked.
+	// memberCost keeps an archive of countless empty members within maxUnpacked.
 	memberCost = 4 << 10
 	// sniffSize is a tar header, the longest that a format is known by.
 	sniffSize = 512
@@ -38,8 +38,8 @@ type Inspector struct {
 	left   int64
 }
 
-// Inspector returns an Inspector with MaxUnpacked bytes to spend on all its files.
-func (m *Masker) Inspector() *Inspector { return &Inspector{m.orDefault(), MaxUnpacked} }
+// Inspector returns an Inspector with maxUnpacked bytes to spend on all its files.
+func (m *Masker) Inspector() *Inspector { return &Inspector{m.orDefault(), maxUnpacked} }
 
 // Inspect returns nil if a masked copy of the file gives no secret away. ErrOpaque means an
 // archive that is encrypted, damaged, over the limits, or of a kind that it cannot unpack.
@@ -117,7 +117,7 @@ func (i *Inspector) unpack(format format, stream io.Reader, depth int, at *io.Se
 	if format == plain {
 		return nil
 	}
-	if depth == MaxNesting {
+	if depth == maxNesting {
 		return ErrOpaque
 	}
 	switch format {

@@ -75,7 +75,7 @@ func TestInspectLooksInside(t *testing.T) {
 
 	bzipped, _ := hex.DecodeString("425a6839314159265359406bd3d900000319dd0002380004005880010014008104080002802000314d323131310a3464193d4da8152f8cb0ef280c9b1f483f177245385090406bd3d9")
 	deep := "text"
-	for range MaxNesting + 1 {
+	for range maxNesting + 1 {
 		deep = inGzip(deep)
 	}
 	for name, c := range map[string]struct {
