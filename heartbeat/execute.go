@@ -47,7 +47,7 @@ func execute(ctx context.Context, p *project.Project, s *state.Session, cases []
 	}
 	results, err := runners.Run(ctx, env, batch)
 	if !p.Served() {
-		p.Notices.NoteError(p.Untracked.NoteRun())
+		p.Notices.NoteError(p.Untracked.NoteRun(results))
 	}
 	if err != nil {
 		return results, err

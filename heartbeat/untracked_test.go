@@ -28,3 +28,12 @@ func TestAForgottenFileKeepsARunFromPublishing(t *testing.T) {
 		}
 	}
 }
+
+func TestABaselineThatACaseWroteDoesNotMakeItsCommitPass(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, giteatest.Files{"product.sh": "[ -f fan.golden ] || { echo 3000 >fan.golden; echo 'no baseline yet'; exit 1; }\n"})
+	if !f.beat().Failed(false) {
+		t.Fatal("the first heartbeat passed")
+	}
+	wantText(t, "the second one's notes", strings.Join(f.beat().Notes, "\n"), "stays on this machine", "fan.golden")
+}

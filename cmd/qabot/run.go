@@ -102,7 +102,7 @@ func (a *app) runCases(ctx context.Context, w *workspace.Workspace, cases []qa.C
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	_ = before.NoteRun() // or the next heartbeat names what the cases left, for a person to judge
+	_ = before.NoteRun(results) // or the next heartbeat names what the cases left, for a person to judge
 	return append(results, unrun...), errors.Join(err, env.Close())
 }
 

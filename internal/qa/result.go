@@ -24,6 +24,8 @@ type Result struct {
 	CutShort  string     `json:"-"`
 	Anomalies []Anomaly  `json:"-"`
 	Evidence  []Evidence `json:"-"`
+	// Altered names the files, from the workspace, that a failed attempt wrote and a rerun may have passed on.
+	Altered []string `json:"-"`
 }
 
 // ListsAll reports whether a test that the result lacks no longer exists: nothing failed that could have kept it from running.

@@ -21,6 +21,9 @@ func Judge(attempts []qa.Attempt, p Policy) qa.Result {
 	}
 	result.Evidence, result.Anomalies = gather(attempts)
 	result.Anomalies = append(result.Anomalies, t.anomalies...)
+	for _, attempt := range attempts {
+		result.Altered = append(result.Altered, attempt.Altered...)
+	}
 	tests := t.finalVerdicts()
 	if cached := first.Report != nil && first.Report.Cached; !cached || len(t.suspects) > 0 {
 		result.Counts = qa.Count(tests)

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"qabot/internal/atomicfile"
+	"qabot/internal/qa"
 	"qabot/internal/source"
 	"qabot/internal/workspace"
 )
@@ -55,8 +57,8 @@ func Read(tree *source.Checkout) (Files, error) {
 
 func (f Files) listPath() string { return filepath.Join(f.tree.Root, f.tree.Prefix, listFile) }
 
-func stampOf(path string) stamp {
-	info, err := os.Lstat(path)
+func stampOf(file string) stamp {
+	info, err := os.Lstat(file)
 	if err != nil {
 		return ""
 	}
@@ -91,8 +93,9 @@ func (f Files) isWorkspaces(name, page string) bool {
 }
 
 // NoteRun remembers the files that have appeared since f was read as made by a run.
-// A person's file stays theirs, even if the run wrote to it.
-func (f Files) NoteRun() error {
+// A person's file stays theirs, even if the run wrote to it. One that may have turned a failure
+// into a pass, such as a baseline, counts as a change too, or the next run would publish that pass.
+func (f Files) NoteRun(results []qa.Result) error {
 	after, err := Read(f.tree)
 	if err != nil {
 		return err
@@ -106,6 +109,11 @@ func (f Files) NoteRun() error {
 			made[name] = now
 		case known:
 			made[name] = earlier
+		}
+	}
+	for _, result := range results {
+		for _, name := range result.Altered {
+			delete(made, path.Join(f.tree.Prefix, name))
 		}
 	}
 	if maps.Equal(made, after.made) {

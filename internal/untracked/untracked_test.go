@@ -49,7 +49,7 @@ func TestAFileIsARunsOnlyAsTheRunLeftIt(t *testing.T) {
 		t.Helper()
 		before := read(t, repo.Root)
 		repo.Write(written)
-		if err := before.NoteRun(); err != nil {
+		if err := before.NoteRun(nil); err != nil {
 			t.Fatal(err)
 		}
 	}
