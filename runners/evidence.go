@@ -20,7 +20,7 @@ import (
 const (
 	documentPrefix = "1-"
 	relatedPrefix  = "2-"
-	scriptPrefix   = "3-"
+	scriptPrefix   = qa.ScriptPrefix
 	producedFormat = "4-attempt-%02d/"
 	logFormat      = "5-attempt-%02d.log"
 )

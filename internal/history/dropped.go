@@ -72,8 +72,9 @@ func (s *Symptom) fate(result qa.Result, verdicts map[qa.TestID]qa.Verdict, prin
 // missedIn reports whether a result that lacks the test would have it, had it passed.
 func (s *Symptom) missedIn(result qa.Result, printsPass bool) bool {
 	if s.Check && !printsPass {
-		// A script may print only its failures, or word a pass differently. Then it has no fewer checks than before.
-		return s.ListedOnPass() && s.Beside.Passed > 0 && result.Counts.Total() < s.Beside.Total()
+		// A script may word a pass differently, and then has no fewer checks than before.
+		// Or it may print this check only when it fails, and then still spells it out.
+		return s.ListedOnPass() && s.Beside.Passed > 0 && result.Counts.Total() < s.Beside.Total() && !result.ScriptHas(s.Test.Name)
 	}
 	return s.ListedOnPass()
 }

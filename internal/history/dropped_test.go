@@ -98,3 +98,28 @@ func TestWithNoTrackerADropCountsAgainstItsOwnCommit(t *testing.T) {
 		t.Error("the fault is called fixed")
 	}
 }
+
+func TestACheckThatIsPrintedOnlyWhenItFailsCanBeFixed(t *testing.T) {
+	t.Parallel()
+	withScript := func(result qa.Result, script string) qa.Result {
+		result.Evidence = []qa.Evidence{{Name: qa.ScriptPrefix + "test.sh.txt", Data: []byte(script)}}
+		return result
+	}
+	const spelled, other = "ping || echo FAIL a", "./run"
+	for name, c := range map[string]struct {
+		before, after string
+		fixed         bool
+	}{
+		"the script still has it":      {spelled, spelled, true},
+		"it was cut from the script":   {spelled, other, false},
+		"another file prints its name": {other, other, true},
+	} {
+		m, passes := newMemory(), without(failed(), "a")
+		apply(m, Run{Commit: "1"}, withScript(passes, c.before))
+		apply(m, Run{Commit: "2"}, withScript(changed(failed("a"), func(r *qa.Result) { r.Failures[0].Check = true }), c.before))
+		apply(m, Run{Commit: "3"}, withScript(passes, c.after))
+		if symptom := m.Faults[0].Symptoms[0]; symptom.Cleared != c.fixed || (len(m.Unproven()) == 0) != c.fixed {
+			t.Errorf("%s: the symptom is %+v", name, symptom)
+		}
+	}
+}

@@ -185,7 +185,9 @@ func (t *tracker) see(fault *Fault, result qa.Result, failure qa.Failure) {
 		failure.Excerpt, failure.Expected, failure.Actual = "", "", ""
 	}
 	*symptom = Symptom{Case: result.Case, Failure: failure, Flake: symptom.Flake}
-	if failure.Check || !failure.ListedOnPass() {
+	// Where the case has passed before, and its script does not show the check, a lower count would prove no removal.
+	countable := failure.Check && (fault.LastPass.IsZero() || result.ScriptHas(failure.Test.Name))
+	if countable || !failure.ListedOnPass() {
 		symptom.Beside = symptom.beside(result)
 	}
 	if !t.run.Dirty {

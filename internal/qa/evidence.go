@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"slices"
+	"strings"
 )
 
 // Evidence is one masked file that backs a verdict.
@@ -22,4 +24,14 @@ func (e Evidence) Open() (io.ReadCloser, error) {
 		return os.Open(e.Path)
 	}
 	return io.NopCloser(bytes.NewReader(e.Data)), nil
+}
+
+// ScriptPrefix starts the names of the evidence that are copies of a case's scripts.
+const ScriptPrefix = "3-"
+
+// ScriptHas reports whether one of the case's scripts spells out a text. Only the copies in memory are read.
+func (r Result) ScriptHas(text string) bool {
+	return slices.ContainsFunc(r.Evidence, func(e Evidence) bool {
+		return strings.HasPrefix(e.Name, ScriptPrefix) && bytes.Contains(e.Data, []byte(text))
+	})
 }
