@@ -69,7 +69,7 @@ func NewLocal(options Options) (*Local, error) {
 		root: root, registry: options.Registry, sandbox: options.Sandbox,
 		masker: options.Masker.With(Secrets(options.Registry)...),
 		// With CI set, frameworks refuse a focused test and a missing snapshot.
-		env:    process.SetEnv(process.InheritedEnv(), "PWD="+root, "CI=true"),
+		env:    process.SetEnv(process.InheritedEnv(), "PWD="+root, "CI=true", "TERM=dumb"),
 		states: map[*workspace.Runner]*runnerState{}, setups: map[string]*step{}, onSetup: options.OnSetup,
 	}
 	if options.Live != nil {

@@ -51,7 +51,7 @@ func TestChecksAndTheirSwitch(t *testing.T) {
 runners:
   checked: {script: t.sh, secrets: [TEST_PASSWORD]}
   plain: {run: 'sh t.sh; false | cat', report: {format: none}}
-  ci: {run: 'echo CI=$CI'}
+  ci: {run: 'echo CI=$CI TERM=$TERM'}
 cases: {A: checked, B: plain, C: ci}
 -- t.sh --
 echo "[PASS] boots"; seq 100000
@@ -63,7 +63,7 @@ seq 100000
 	b.equal("test", result.Failures[0].Test.Name, "login as ***")
 	b.equal("anomaly", strings.Contains(anomalies(result), "report: {format: none}"), true)
 	b.expect("B", qa.Pass, "")
-	b.expect("C", qa.Pass, "CI=true")
+	b.expect("C", qa.Pass, "CI=true TERM=dumb")
 }
 
 func TestARerunMustBeginFromTheSameStart(t *testing.T) {
