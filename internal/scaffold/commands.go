@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"qabot/templates"
 )
 
 // command is one that a project runs itself. It says which checks the project holds itself to, and with which flags.
@@ -159,7 +161,7 @@ func (d *detection) addLinters(dir, setup string, linters []linter) {
 		switch {
 		case len(found) == 0:
 		case !d.installed(l.program):
-			d.note("linter_missing", map[string]any{"Command": found[0], "Program": l.program})
+			d.addNote("linter_missing", templates.Values{"Command": found[0], "Program": l.program})
 		default:
 			c := lint(l.name, in(dir, found[0]), l.program)
 			c.Setup = setup

@@ -81,12 +81,12 @@ func (d *detection) add(part string, c check) {
 	d.checks = append(d.checks, c)
 }
 
-func (d *detection) note(name string, values templates.Values) {
+func (d *detection) addNote(name string, values templates.Values) {
 	d.notes = append(d.notes, Note{name, values})
 }
 
 // leaveOut tells of tests that get no case, since they seem to be an example's.
-func (d *detection) leaveOut(dir string) { d.note("sample", templates.Values{"Folder": dir}) }
+func (d *detection) leaveOut(dir string) { d.addNote("sample", templates.Values{"Folder": dir}) }
 
 func (d *detection) hasTests() bool {
 	return slices.ContainsFunc(d.checks, func(c check) bool { return c.Priority == qa.P0 })

@@ -51,7 +51,7 @@ func (m manifest) reach(name string) []string {
 		for _, call := range callsScripts.FindAllStringSubmatch(m.Scripts[name], -1) {
 			for word := range strings.FieldsSeq(call[1]) {
 				for script := range m.Scripts {
-					if doublestar.MatchUnvalidated(strings.TrimPrefix(strings.Trim(word, `"'`), "npm:"), script) {
+					if selectsScript(strings.Trim(word, `"'`), script) {
 						visit(script)
 					}
 				}
@@ -60,6 +60,15 @@ func (m manifest) reach(name string) []string {
 	}
 	visit(name)
 	return names
+}
+
+// selectsScript reports whether a word stands for a script: as its name, a glob, or pnpm's /expression/.
+func selectsScript(word, script string) bool {
+	if len(word) > 2 && strings.HasPrefix(word, "/") && strings.HasSuffix(word, "/") {
+		matches, _ := regexp.MatchString(word[1:len(word)-1], script)
+		return matches
+	}
+	return doublestar.MatchUnvalidated(strings.TrimPrefix(word, "npm:"), script)
 }
 
 // text joins all the scripts that running one runs.

@@ -73,7 +73,7 @@ func findMake(d *detection) {
 			Name: "make-" + target, Requires: []string{"make"}, Run: in(dir, makeTest(m, target)...),
 		}})
 		if target == "test" && len(m.rules["check"].recipe) > 0 {
-			d.note("make_check", templates.Values{"Folder": dir})
+			d.addNote("make_check", templates.Values{"Folder": dir})
 		}
 	}
 }

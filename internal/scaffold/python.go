@@ -91,7 +91,7 @@ func (d *detection) addPython(dir string, tests, nested []string) {
 		d.add(dir, c)
 	}
 	if pyproject := d.read("pyproject.toml"); dir == "." && strings.Contains(pyproject, "[build-system]") && !guidedBuild.MatchString(pyproject) && !d.has("src", "setup.py", "setup.cfg") {
-		d.note("flat_layout", templates.Values{})
+		d.addNote("flat_layout", templates.Values{})
 	}
 }
 

@@ -153,7 +153,7 @@ func (u *updater) wasRemoved(c check) bool {
 	}
 	removed := releaseWrote(c)
 	if removed && c.Priority == qa.P0 {
-		u.note("not_added", templates.Values{"Runner": c.Name, "Sums": sumsFile})
+		u.addNote("not_added", templates.Values{"Runner": c.Name, "Sums": sumsFile})
 	}
 	return removed
 }
@@ -165,11 +165,11 @@ func (u *updater) updateRunner(old workspace.Runner, c check) {
 		case u.isInits(key, p.sum(old)), u.released != nil && p.text(old) == "":
 			p.copy(&merged, c.Runner)
 		case p.sum(old) != now && !u.isInits(key, now):
-			u.note("kept_keys", templates.Values{"Runner": old.Name, "Key": p.name, "Now": p.text(c.Runner)})
+			u.addNote("kept_keys", templates.Values{"Runner": old.Name, "Key": p.name, "Now": p.text(c.Runner)})
 		}
 	}
 	if err := u.edit(workspace.RegistryFile, func(data []byte) ([]byte, error) { return workspace.SetRunner(data, merged) }); err != nil {
-		u.note("kept_runner", templates.Values{"Runner": old.Name, "Cause": err.Error(), "Now": workspace.FormatRunner(c.Runner)})
+		u.addNote("kept_runner", templates.Values{"Runner": old.Name, "Cause": err.Error(), "Now": workspace.FormatRunner(c.Runner)})
 		return
 	}
 	for _, listed := range u.casesOf(old.Name) {
@@ -219,7 +219,7 @@ func (u *updater) noteDropped() {
 	for _, name := range slices.Sorted(maps.Keys(u.workspace.Registry.Runners)) {
 		r := u.workspace.Registry.Runners[name]
 		if u.isInits(commandPart.key(name), commandPart.sum(*r)) && !slices.ContainsFunc(u.checks, func(c check) bool { return u.runnerFor(c) == r }) {
-			u.note("dropped", templates.Values{"Runner": name})
+			u.addNote("dropped", templates.Values{"Runner": name})
 		}
 	}
 }
@@ -245,7 +245,7 @@ func (u *updater) updateTool(tool file, blob func(string) string) {
 		if !ok {
 			// The new text goes beside it, and the next update tries again.
 			u.edits[tool.name+".new"], u.written[tool.name] = now, cmp.Or(base, sum(now))
-			u.note("kept_tool", templates.Values{"Tool": tool.name})
+			u.addNote("kept_tool", templates.Values{"Tool": tool.name})
 			return
 		}
 		u.edits[tool.name] = merged
