@@ -52,7 +52,7 @@ func (a *app) makeWorkspace(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	notes := wordNotes(w.Config, result.Notes)
+	notes := wordNotes(templates.New(w.Config.Language, templates.Links{}), result.Notes)
 	if a.json {
 		return a.printJSON(struct {
 			scaffold.Result
@@ -78,25 +78,21 @@ func (a *app) updateWorkspace(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	text := templates.New(config.Language, templates.Links{})
 	if a.json {
 		return a.printJSON(struct {
 			scaffold.Update
 			Notes []string `json:"notes,omitempty"`
-		}{update, wordNotes(config, update.Notes)})
+		}{update, wordNotes(text, update.Notes)})
 	}
 	for _, name := range update.Changed {
 		a.printf("patch    %s\n", name)
 	}
-	last := scaffold.Note{Name: "current"}
-	if update.Patch != "" {
-		last = scaffold.Note{Name: "patch", Values: templates.Values{"Patch": update.Patch}}
-	}
-	a.printInitNotes(update.Unbound, wordNotes(config, append(update.Notes, last)))
+	a.printInitNotes(update.Unbound, append(wordNotes(text, update.Notes), text.Say("init.updated", update)))
 	return nil
 }
 
-func wordNotes(config workspace.Config, notes []scaffold.Note) []string {
-	text := templates.New(config.Language, templates.Links{})
+func wordNotes(text *templates.Text, notes []scaffold.Note) []string {
 	var worded []string
 	for _, note := range notes {
 		worded = append(worded, text.Say("init."+note.Name, note.Values))
