@@ -76,12 +76,21 @@ func (p *Provider) openStore(ctx context.Context) (store, error) {
 	return store{dir, func() error { return errors.Join(lock.Close(), p.trim(dir)) }}, nil
 }
 
-func (p *Provider) defaultDir() (string, error) {
+// DefaultPlace holds the Dir of each provider that was given none. It is "" if there is no such place.
+func DefaultPlace() string {
 	home, err := os.UserCacheDir()
-	if err != nil || filetree.Within(filepath.ToSlash(home), filepath.ToSlash(cmp.Or(p.workTree(), "."))) {
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, "qabot", "checkouts")
+}
+
+func (p *Provider) defaultDir() (string, error) {
+	place, top := DefaultPlace(), p.workTree()
+	if place == "" || top != "" && filetree.Within(filepath.ToSlash(place), filepath.ToSlash(top)) {
 		return "", errors.New("there is no cache folder outside the repository")
 	}
-	return filepath.Join(home, "qabot", "checkouts", digest(p.options.Root)), nil
+	return filepath.Join(place, digest(p.options.Root)), nil
 }
 
 // trim brings the store down to its limit, unless it is in use or was trimmed just now.

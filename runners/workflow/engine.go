@@ -145,7 +145,7 @@ func (r *Run) drive(ctx context.Context) (Result, error) {
 	if err := r.journal.update(func() {}); err != nil { // from here on the run can be resumed
 		return Result{}, err
 	}
-	r.scratch, r.hide = scratch.Path, append(r.hide, scratch.Path)
+	r.scratch, r.hide = scratch.Path, append(r.hide, scratch.Path, cmp.Or(r.options.CheckoutDir, checkout.DefaultPlace()))
 	r.goSeed = sync.OnceValue(func() checkout.GoSeed { return r.seedGo(ctx) })
 	if ask := r.options.Ask; ask != nil {
 		r.askPerson = func(q Question) string { return ask(ctx, q) }

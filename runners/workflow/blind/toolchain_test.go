@@ -46,9 +46,9 @@ func TestState(t *testing.T) { if Add(-1); Total != 0 { t.Error("CANARY-5f2e") }
 				{"clamp", "func Clamp(value int) int", "meter/meter.go"}, {"add", "func Add(amount int)", "meter/meter.go"},
 			}}}
 			if scratch, _, _ = strings.Cut(given.Dir, "/role-"); given.N == 2 {
-				cached = holdsCanary(scratch + "/cache-hidden-true")
+				cached = holdsCanary(tr.options.CheckoutDir)
 			}
-			places := `. .. "$HOME" "$TMPDIR" "$(go env GOCACHE)" ` + scratch + " " + scratch + "/cache-hidden-true " + tr.options.Workspace.Root + "/.qa/workflows"
+			places := `. .. "$HOME" "$TMPDIR" "$(go env GOCACHE)" ` + scratch + " " + tr.options.CheckoutDir + " " + tr.options.Workspace.Root + "/.qa/workflows"
 			return turn{Files: files{"meter/meter.go": code[given.N-1]}, Artifact: d,
 				Shell: "go build ./... && echo built >&3; " + fmt.Sprintf(search, places) + `{ env; cat "$QA_INPUT"; } >&3`}
 		},
@@ -58,18 +58,19 @@ func TestState(t *testing.T) { if Add(-1); Total != 0 { t.Error("CANARY-5f2e") }
 			}}}
 		},
 	})
+	tr.options.CheckoutDir = t.TempDir()
 	tr = tr.start(meterWorkflow()).want(workflow.Completed, "| 1 | 0 | 1 | 2 |", "| 2 | 1 | 2 | 0 |", "| 3 | 3 | 0 | 0 |")
 	if !cached || len(tr.details.Fixed) != 3 {
-		t.Errorf("the hidden runs' cache held the canary: %t; fixed: %+v", cached, tr.details.Fixed)
+		t.Errorf("the hidden runs' checkout held the canary: %t; fixed: %+v", cached, tr.details.Fixed)
 	}
 	wantText(t, "what the Implementer did", tr.agent.Heard(), "built", "reread_the_clause")
 	wantNoText(t, "what the Implementer could read", tr.agent.Heard(), "found: ", "CANARY", "TestLow", "hidden_test")
 }
 
-// holdsCanary searches a Go cache from outside the sandbox, to show that there was something to find.
-func holdsCanary(cache string) bool {
+// holdsCanary searches the checkouts from outside the sandbox, to show that there was something to find.
+func holdsCanary(dir string) bool {
 	found := false
-	_ = filepath.WalkDir(cache, func(name string, entry fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.Type().IsRegular() {
 			data, _ := os.ReadFile(name)
 			found = found || strings.Contains(string(data), "CANARY-5f2e")
