@@ -35,7 +35,7 @@ func image(n int, id qa.CaseID) []byte {
 func heavy(n int) Change {
 	change := run(n)
 	for i, c := range change.Evidence {
-		change.Evidence[i].Files = append(c.Files, qa.Evidence{Name: imageName, Data: image(n, c.Case)})
+		change.Evidence[i].Files = append(change.Evidence[i].Files, qa.Evidence{Name: imageName, Data: image(n, c.Case)})
 	}
 	return change
 }

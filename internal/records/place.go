@@ -34,48 +34,59 @@ func (c CaseEvidence) passed() bool { return c.Verdict == qa.Pass || c.Verdict =
 
 // place gives the room on the branch to failures before passes, and to logs before other files.
 func place(cases []CaseEvidence) (placed placement, err error) {
-	type sized struct {
-		CaseEvidence
-		bytes int64
-	}
 	room := int64(entryOnBranch)
 	for _, passed := range []bool{false, true} {
-		var bulk []sized
+		var bulk []share
 		for _, c := range cases {
 			if c.passed() != passed {
 				continue
 			}
-			small, large := CaseEvidence{Case: c.Case, Verdict: c.Verdict}, sized{CaseEvidence: CaseEvidence{Case: c.Case, Verdict: c.Verdict}}
-			files, err := weigh(c)
+			small, large, err := divide(c, min(room, caseOnBranch))
 			if err != nil {
 				return placed, err
 			}
-			caseRoom := int64(caseOnBranch)
-			for _, file := range files {
-				switch {
-				case section(file.Name) < firstOutput:
-					small.Files = append(small.Files, file.Evidence)
-				case file.size <= min(room, caseRoom) && !file.binary:
-					small.Files, room, caseRoom = append(small.Files, file.Evidence), room-file.size, caseRoom-file.size
-				default:
-					large.Files, large.bytes = append(large.Files, file.Evidence), large.bytes+file.size
-				}
-			}
-			if placed.branch = append(placed.branch, small); len(large.Files) > 0 {
+			if placed.branch, room = append(placed.branch, small.CaseEvidence), room-small.bytes; len(large.Files) > 0 {
 				bulk = append(bulk, large)
 			}
 		}
-		slices.SortStableFunc(bulk, func(a, b sized) int { return cmp.Compare(a.bytes, b.bytes) })
-		var filled int64
-		for i, c := range bulk {
-			if filled += c.bytes; i == 0 || filled > partSize {
-				placed.parts, filled = append(placed.parts, nil), c.bytes
-			}
-			last := &placed.parts[len(placed.parts)-1]
-			*last = append(*last, c.CaseEvidence)
-		}
+		placed.parts = append(placed.parts, fillParts(bulk)...)
 	}
 	return placed, nil
+}
+
+// share is some of a case's files, and the size of the output among them.
+type share struct {
+	CaseEvidence
+	bytes int64
+}
+
+func divide(c CaseEvidence, room int64) (small, large share, err error) {
+	small.CaseEvidence = CaseEvidence{Case: c.Case, Verdict: c.Verdict}
+	large = small
+	files, err := weigh(c)
+	for _, file := range files {
+		switch {
+		case section(file.Name) < firstOutput:
+			small.Files = append(small.Files, file.Evidence)
+		case small.bytes+file.size <= room && !file.binary:
+			small.Files, small.bytes = append(small.Files, file.Evidence), small.bytes+file.size
+		default:
+			large.Files, large.bytes = append(large.Files, file.Evidence), large.bytes+file.size
+		}
+	}
+	return small, large, err
+}
+
+func fillParts(bulk []share) (parts [][]CaseEvidence) {
+	slices.SortStableFunc(bulk, func(a, b share) int { return cmp.Compare(a.bytes, b.bytes) })
+	var filled int64
+	for i, c := range bulk {
+		if filled += c.bytes; i == 0 || filled > partSize {
+			parts, filled = append(parts, nil), c.bytes
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], c.CaseEvidence)
+	}
+	return parts
 }
 
 type weighedFile struct {
