@@ -222,7 +222,7 @@ func (p *planner) planOrphan(thread qa.Thread) {
 	case !listed || row.Status == qa.Retired:
 		symptom.Gone = true
 	case past != nil && past.Strip.Streak(qa.Pass) >= passes:
-		symptom.Cleared = true
+		symptom.Cleared, symptom.Clean = true, passes
 		fault.Ended.Revision = qa.Revision{Commit: p.Memory.RunAt(past.Ran).Commit, Subject: past.Subject}
 	default:
 		return
