@@ -64,7 +64,8 @@ func TestCalibrationOfCulprits(t *testing.T) {
 		for range *searches {
 			planted := 1 + random.IntN(200)
 			// The heartbeat takes a fault for flaky unless all three of its attempts failed.
-			flaky := random.IntN(100) >= rate || random.IntN(100) >= rate
+			flaky := random.IntN(100) >= rate
+			flaky = flaky || random.IntN(100) >= rate
 			answer, runs := conclude(ask(g, flaky, nil), func(commit, _ int) qa.Verdict {
 				return failsIf(commit >= planted && random.IntN(100) < rate)
 			})

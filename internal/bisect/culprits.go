@@ -52,8 +52,8 @@ func Culprits(p Project, m *history.Memory, fault *history.Fault, searches []his
 	}
 	var findings []history.Finding
 	var stopped error
-	for i := 0; i < len(f.groups); i++ { // which grows
-		g := f.groups[i]
+	for len(findings) < len(f.groups) { // which grows
+		g := f.groups[len(findings)]
 		answer, err := f.pursue(g, stopped)
 		if errors.Is(err, ErrNoHistory) {
 			answer, err = step{why: history.NoHistory}, nil
