@@ -148,7 +148,7 @@ func TestStoredJobsAreReadByTheirFormat(t *testing.T) {
 	server := idle(t, options)
 	request := requestFor(server.repos[0].queue.list(), state{Tracker: place{ID: 7}})
 	equal(t, "jobs", server.repos[0].queue.depth(), 1)
-	equal(t, "the command", fmt.Sprint(request.Delivered[0].Comment.Body, request.Delivered[0].MayPush), "/qa helptrue")
+	equal(t, "the command", fmt.Sprint(request.Delivered[0].Body, request.Delivered[0].MayPush), "/qa helptrue")
 	_, err := os.Stat(filepath.Join(jobs, "push.json.damaged"))
 	must(t, err)
 

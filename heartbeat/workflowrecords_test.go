@@ -17,10 +17,10 @@ func TestAWorkflowSharesItsResultUnderAHeartbeatsRules(t *testing.T) {
 	tip := func() string { return p.clone.Git("ls-remote", "origin", "qabot-records") }
 	record := func(from *testProject, wantShared bool, warning string) {
 		t.Helper()
-		settings, before, minutes := from.options(), tip(), time.Duration(0)
+		settings, before, ahead := from.options(), tip(), time.Duration(0)
 		settings.Clock = func() time.Time { // the wait for the lease is over at the first look
-			minutes++
-			return time.Now().Add(minutes * time.Minute)
+			ahead += time.Minute
+			return time.Now().Add(ahead)
 		}
 		change := records.Change{Kind: "workflow", RunID: "a-workflow", Note: []byte("{}")}
 		warnings, err := state.WorkflowRecords(settings).Record(t.Context(), change, true)

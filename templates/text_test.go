@@ -33,7 +33,7 @@ func TestFindingsAndNotesUseTheSameValuesInEveryLanguage(t *testing.T) {
 	field := regexp.MustCompile(`[{( ]\.[A-Z]\w*`)
 	fields := func(text *Text, name string) []string {
 		var found []string
-		for _, match := range field.FindAllString(text.set.Lookup(name).Tree.Root.String(), -1) {
+		for _, match := range field.FindAllString(text.set.Lookup(name).Root.String(), -1) {
 			found = append(found, match[1:])
 		}
 		slices.Sort(found)
