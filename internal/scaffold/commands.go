@@ -97,20 +97,20 @@ var (
 )
 
 // split cuts a script into its commands, each with the folder in which it runs.
-func (at command) split(script string) []command {
+func (c command) split(script string) []command {
 	var commands []command
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
-		c := at
+		next := c
 		for _, text := range commandEnd.Split(comment.ReplaceAllString(line, ""), -1) {
-			c.text = strings.Join(strings.Fields(text), " ")
-			if dir, moves := strings.CutPrefix(c.text, "cd "); moves {
-				c.dir = path.Join(c.dir, dir)
-			} else if c.text != "" {
-				commands = append(commands, c)
+			next.text = strings.Join(strings.Fields(text), " ")
+			if dir, moves := strings.CutPrefix(next.text, "cd "); moves {
+				next.dir = path.Join(next.dir, dir)
+			} else if next.text != "" {
+				commands = append(commands, next)
 			}
 		}
-		if at.job != nil { // a Makefile starts each line afresh
-			at.dir = c.dir
+		if c.job != nil { // a Makefile starts each line afresh
+			c.dir = next.dir
 		}
 	}
 	return commands

@@ -150,7 +150,7 @@ func (p project) pytestArguments(dir string, nested []string) string {
 	// A call that cannot be read may be the main one, and a call of some files or tests is not.
 	if strings.Contains(arguments, ".py") || strings.Contains(arguments, " -k") ||
 		slices.ContainsFunc(p.commands, func(c command) bool {
-			return anyPytestCall.MatchString(c.text) && !(c.isPlain() && pytestCall.MatchString(c.text))
+			return anyPytestCall.MatchString(c.text) && (!c.isPlain() || !pytestCall.MatchString(c.text))
 		}) {
 		arguments = ""
 	}
