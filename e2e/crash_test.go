@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -130,9 +131,10 @@ trap '' TERM; setsid sleep 600 & echo $$ $! >.git/new; mv .git/new .git/pids; wa
 	m.await(".git/pids")
 	run.kill()
 	wantDead(t, m.read(".git/pids"))
-	if left, _ := os.ReadDir(m.tmp); len(left) == 0 {
-		t.Fatal("the kill left nothing to clear")
-	}
+	giteatest.Eventually(t, "the watchdog to clear TMPDIR", func() bool {
+		left, _ := os.ReadDir(m.tmp)
+		return !slices.ContainsFunc(left, os.DirEntry.IsDir)
+	})
 
 	if summary := m.beat(1, "was interrupted"); !summary.Cases[0].New {
 		t.Error("half a run counted: TC-1's failure is not new")

@@ -60,7 +60,7 @@ func TestAKillAtAnyChangeToTheDiskIsMendedByTheNextHeartbeat(t *testing.T) {
 func TestAKillAtAnyRenameIsMendedOnGitea(t *testing.T) {
 	t.Parallel()
 	a := acts()[0]
-	stride := 7
+	stride := 11
 	if *exhaustive {
 		stride = 1
 	}

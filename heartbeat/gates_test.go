@@ -185,7 +185,7 @@ func TestRecordsThatCannotBeTrustedAbort(t *testing.T) {
 
 func TestEvidenceThatCannotBeSavedAborts(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, 1, giteatest.Files{"product/TC-1.sh": "rm -rf .qa/records.git; touch .qa/records.git\n"})
+	p := newProject(t, 1, giteatest.Files{"product/TC-1.sh": "rm -rf .qa/records.git/objects; touch .qa/records.git/objects\n"})
 	wantStopped(t, p.run(Request{}), qa.RunAborted, "cannot save the records")
 	if len(p.Wiki()) > 0 {
 		t.Error("a run with no records was published")

@@ -132,11 +132,15 @@ func (p *planner) planStanding(thread qa.Thread, fault *history.Fault) {
 	}
 }
 
-// planNews adds to an issue what has been found out since it heard of the fault.
-func (p *planner) planNews(thread qa.Thread, fault *history.Fault) {
+func (p *planner) planLabel(thread qa.Thread, fault *history.Fault) {
 	if openedFor(thread, fault) && fault.Flaky() && !fault.Labelled && !hasLabel(thread, FlakyLabel) {
 		p.want(Action{Kind: LabelFlaky, Issue: thread.Number, Fault: fault})
 	}
+}
+
+// planNews adds to an issue what has been found out since it heard of the fault.
+func (p *planner) planNews(thread qa.Thread, fault *history.Fault) {
+	p.planLabel(thread, fault)
 	if culprit := fault.Culprit; culprit != nil && culprit.Untold && !p.Memory.Muted(fault) {
 		marker := qa.Marker{Kind: culpritMark, Key: fault.Episode() + "@" + string(holdKey(fmt.Sprint(culprit.Why, culprit.Count(), culprit.FirstBad(), len(fault.Symptoms))))}
 		if !thread.HasNote(marker) {
@@ -176,6 +180,7 @@ func (p *planner) planClosed(thread qa.Thread, faults []*history.Fault) {
 			p.want(Action{Kind: OpenFailure, Marker: failureMarker(fault, thread.Number), Fault: fault, Related: thread.Number})
 		default:
 			p.want(Action{Kind: Reopen, Issue: thread.Number, Marker: marker, State: Open, Fault: fault})
+			p.planLabel(thread, fault)
 			for _, other := range faults {
 				if other != fault {
 					p.planStanding(thread, other)

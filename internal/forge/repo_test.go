@@ -22,7 +22,9 @@ func TestInfoBranchesAndStatuses(t *testing.T) {
 	repo.Do("PATCH", "", giteatest.Fields{"has_wiki": true, "external_wiki": giteatest.Fields{"external_wiki_url": "https://example.com"}}, nil)
 	info, err := bot.Info(ctx)
 	check(t, err)
-	equal(t, "info", info, forge.Info{ID: max(info.ID, 1), DefaultBranch: "main", ObjectFormat: "sha1", HasIssues: true, HasPulls: true, CanPush: true})
+	equal(t, "info", info, forge.Info{
+		ID: max(info.ID, 1), DefaultBranch: "main", ObjectFormat: "sha1", HasIssues: true, HasPulls: true, CanPush: true, Readers: forge.Everyone,
+	})
 	branch, err := bot.Branch(ctx, "main")
 	check(t, err)
 	equal(t, "branch", branch, forge.Branch{Tip: commit, Protected: true})
