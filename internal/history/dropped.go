@@ -138,10 +138,18 @@ func (m *Memory) acceptDrops(threads map[qa.IssueNumber]qa.Thread, head qa.Commi
 	for _, fault := range m.Faults {
 		for _, symptom := range fault.Symptoms {
 			if dropped := symptom.Dropped; dropped != nil {
-				dropped.Accepted = threads[fault.Issue].Closed || (m.Tracker == 0 && fault.Issue == 0 && dropped.Since.Commit != head)
+				dropped.Accepted = m.closedByPerson(fault, threads[fault.Issue]) || (m.Tracker == 0 && fault.Issue == 0 && dropped.Since.Commit != head)
 			}
 		}
 	}
+}
+
+// closedByPerson leaves out an issue that only gave way to another, and one that
+// qabot closed before the fault came back and that has not heard of it since.
+func (m *Memory) closedByPerson(fault *Fault, thread qa.Thread) bool {
+	_, byQabot := m.Settled[thread.Number]
+	heard := slices.ContainsFunc(thread.Notes, func(note qa.Note) bool { return note.Key == fault.Episode() })
+	return thread.Closed && thread.DuplicateOf == 0 && (!byQabot || heard)
 }
 
 // Unproven lists the steady failures whose tests were dropped with nobody's consent. While there is one, a run is not green.
