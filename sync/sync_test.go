@@ -138,7 +138,7 @@ func TestMirrorHoldsTheFacts(t *testing.T) {
 		"## Conclusion\n\nClosed at "+issue.ClosedAt.Format(time.RFC3339)+", and called a duplicate of issue 7. The last word was by `maintainer`")
 	equal(t, "thread", d.snapshot.Threads[number], qa.Thread{
 		Number: number, Title: "Login fails for ***", Author: d.Stranger.User, Labels: []string{"bug"},
-		Closed: true, Locked: true, ClosedAt: issue.ClosedAt, DuplicateOf: 7, Commenter: "maintainer",
+		Closed: true, Locked: true, CreatedAt: issue.CreatedAt, ClosedAt: issue.ClosedAt, DuplicateOf: 7, Commenter: "maintainer",
 	})
 	stored, err := d.snapshot.Marshal()
 	check(t, err)

@@ -71,7 +71,8 @@ func (p *Project) Open() error {
 	if p.Notices.Blocked() {
 		return ErrBlocked
 	}
-	err := p.load(p.inspectTree)
+	served := p.Served() // asked first, as it copies the settings, which load changes
+	err := p.load(func() error { return p.inspectTree(served) })
 	if err == nil {
 		p.Forgotten = p.Untracked.Forgotten(wiki.FileName(p.Workspace.Config.StatusPage))
 	}
@@ -94,7 +95,7 @@ func (p *Project) openTree() (err error) {
 	return err
 }
 
-func (p *Project) inspectTree() error {
+func (p *Project) inspectTree(served bool) error {
 	if err := p.openTree(); err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (p *Project) inspectTree() error {
 		p.Changed, err = p.Tree.Dirty()
 		return err
 	})
-	if !p.Served() { // a server's cases never see this tree
+	if !served { // a server's cases never see this tree
 		git.Go(func() (err error) {
 			p.Untracked, err = untracked.Read(p.Tree)
 			return err
