@@ -57,7 +57,9 @@ type comparison struct {
 	ratio, peakMB float64
 }
 
-func compare(first, second func() cost) comparison {
+func compare(first, second func() cost) comparison { return comparePairs(pairs, first, second) }
+
+func comparePairs(pairs int, first, second func() cost) comparison {
 	var firsts, seconds []time.Duration
 	var ratios []float64
 	var peak float64

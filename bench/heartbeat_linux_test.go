@@ -17,7 +17,7 @@ const changing = `echo "process $$ of $PPID is fine"`
 func BenchmarkSteady(b *testing.B) {
 	p := newProject(b, 1000, changing)
 	p.heartbeat()
-	row("A heartbeat of 1,000 cases, against `xargs -P2 -n1 sh`", "%v", compare(p.heartbeat, p.xargs))
+	row("A heartbeat of 1,000 cases, against `xargs -P2 -n1 sh`", "%v", comparePairs(5*pairs, p.heartbeat, p.xargs)) // short runs vary more
 }
 
 func BenchmarkFirst(b *testing.B) {

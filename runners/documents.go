@@ -51,7 +51,11 @@ func (e *evidenceWriter) saveDocuments(c command) error {
 // saveFolder copies what lies in a case's own folder, under names that start with into. It leaves out the case's script.
 func (e *evidenceWriter) saveFolder(id qa.CaseID, into, script string) (err error) {
 	folder, saved := workspace.CaseDir+"/"+string(id), 0
-	for _, name := range listFolder(e.local.checkout, folder) {
+	names := e.local.tracked.in(folder) // which saves reading the folder
+	if len(names) == 0 {
+		names = listFolder(e.local.checkout, folder)
+	}
+	for _, name := range names {
 		file := folder + "/" + name
 		if name[0] == '.' || file == script || saved == maxDocuments || !e.local.tracked.has(file) {
 			continue

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -91,7 +90,7 @@ func (l *Local) project() triage.Project {
 // projectFiles are the tracked files, or outside git all that lie near the top.
 func (l *Local) projectFiles() []string {
 	if l.tracked.names != nil {
-		return slices.Collect(maps.Keys(l.tracked.names()))
+		return slices.Clone(l.tracked.names())
 	}
 	var files []string
 	for _, depth := range []string{"*", "*/*", "*/*/*"} {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"qabot/internal/source"
@@ -13,7 +15,7 @@ import (
 type trackedFiles struct {
 	root     string
 	checkout *source.Checkout
-	names    func() map[string]bool // nil outside a repository
+	names    func() []string // sorted; nil outside a repository
 }
 
 // newTrackedFiles finds the repository now, before a case can put another in its place, and reads it when asked.
@@ -29,13 +31,9 @@ func newTrackedFiles(root string, known []string) (*trackedFiles, error) {
 		}
 		list = checkout.Tracked
 	}
-	return &trackedFiles{root, checkout, sync.OnceValue(func() map[string]bool {
+	return &trackedFiles{root, checkout, sync.OnceValue(func() []string {
 		files, _ := list([]string{"."}) // where git cannot tell, nothing is taken
-		names := make(map[string]bool, len(files))
-		for _, file := range files {
-			names[file] = true
-		}
-		return names
+		return slices.Compact(slices.Sorted(slices.Values(files)))
 	})}, nil
 }
 
@@ -45,12 +43,35 @@ func (t *trackedFiles) has(name string) bool {
 		return true
 	}
 	file := filepath.Join(t.root, name)
-	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && t.names()[path.Clean(name)] {
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && t.lists(path.Clean(name)) {
 		return true
 	}
 	target, err := filepath.EvalSymlinks(file)
 	if err == nil {
 		target, err = filepath.Rel(t.root, target)
 	}
-	return err == nil && t.names()[filepath.ToSlash(target)]
+	return err == nil && t.lists(filepath.ToSlash(target))
+}
+
+func (t *trackedFiles) lists(name string) bool {
+	_, found := slices.BinarySearch(t.names(), name)
+	return found
+}
+
+// in returns the sorted names of the tracked files right in a folder. It is empty for a folder that is a link.
+func (t *trackedFiles) in(folder string) (names []string) {
+	if t.names == nil {
+		return nil
+	}
+	first, _ := slices.BinarySearch(t.names(), folder+"/")
+	for _, file := range t.names()[first:] {
+		name, inside := strings.CutPrefix(file, folder+"/")
+		if !inside {
+			break
+		}
+		if !strings.Contains(name, "/") {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -1,7 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"maps"
+
+	"golang.org/x/sync/errgroup"
 
 	"qabot/internal/history"
 	"qabot/internal/qa"
@@ -80,11 +83,10 @@ func (d *Draft) read(shared bool) error {
 // usePrivateChain goes on from the last private run. If the shared chain has moved since, it starts again from that.
 func (d *Draft) usePrivateChain(sharedHead records.Entry) error {
 	d.chain = d.store.Private()
-	if err := d.chain.Check(); err != nil {
-		return err
-	}
+	var check errgroup.Group // both read much of the last run
+	check.Go(d.chain.Check)
 	last, err := readMemory(d.chain)
-	if err != nil {
+	if err = cmp.Or(check.Wait(), err); err != nil {
 		return err
 	}
 	if last.Base == sharedHead.Hash && len(last.Runs)+len(last.Others) > 0 {

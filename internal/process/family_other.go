@@ -40,3 +40,5 @@ func (f *family) hasOrphans() bool { return len(f.names()) > 0 }
 func (f *family) supervise()       {}
 func (f *family) spare()           {}
 func (f *family) release()         {}
+
+var outputPipe = os.Pipe

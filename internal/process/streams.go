@@ -68,7 +68,7 @@ func sameWriter(a, b io.Writer) bool {
 }
 
 func (s *streams) addOutput(to io.Writer) (*os.File, error) {
-	pipe, child, err := os.Pipe()
+	pipe, child, err := outputPipe()
 	s.outputs = append(s.outputs, &output{pipe: pipe, to: to, done: make(chan error, 1)})
 	return child, err
 }

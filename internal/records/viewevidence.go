@@ -1,7 +1,6 @@
 package records
 
 import (
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -50,7 +49,7 @@ func (w *viewWriter) writeEvidence(layers []layer) error {
 // dueCases says which entry each case must now be shown from: the cases with new
 // evidence, and those whose folders have gone. A rebuild first clears the view.
 func (w *viewWriter) dueCases(folder *os.Root, layers []layer) (map[qa.Instance]shownCase, error) {
-	present, err := fs.ReadDir(folder.FS(), ".")
+	present, err := os.ReadDir(folder.Name()) // through the root, each entry would cost a system call
 	if err != nil {
 		return nil, err
 	}

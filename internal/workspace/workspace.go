@@ -63,13 +63,15 @@ func Load(root string) (*Workspace, error) {
 	return w, nil
 }
 
-// quickStat looks for a file with one system call, where a root takes five. It may follow a link out, but opens nothing there.
+// quickStat looks for files with far fewer system calls than a root takes. It may follow a link out, but reads no file there.
 type quickStat struct {
 	fs.FS
 	plain fs.FS
 }
 
 func (q quickStat) Stat(name string) (fs.FileInfo, error) { return fs.Stat(q.plain, name) }
+
+func (q quickStat) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(q.plain, name) }
 
 // Read is Load for any file tree, such as a commit's.
 func Read(fsys fs.FS) (*Workspace, error) {
