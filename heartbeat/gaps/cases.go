@@ -114,6 +114,12 @@ func (j *job) worthNarrowing() bool {
 	return quicker*j.testTime > j.recent || len(countBySuite(j.usual.passed)) >= manySuites
 }
 
+// startsQuickly reports whether one test by itself takes only a small part of the job's time.
+func (j *job) startsQuickly() bool {
+	const quicker = 6
+	return j.worthNarrowing() && quicker*cmp.Or(j.alone, j.recent-j.testTime) < j.recent
+}
+
 // limit is the time after which a mutant's run is given up.
 func (j *job) limit() time.Duration {
 	const slower, margin = 4, 10 * time.Second

@@ -248,6 +248,37 @@ func TestPassesOnOtherMutantsSpareTheControlRuns(t *testing.T) {
 	}
 }
 
+// checksOfThree has a test for each of the variables a, b and c. It counts its runs, and the one for c also fails if alsoFails is true.
+func checksOfThree(t *testing.T, checkC, alsoFails string) (*projecttest.Repo, *atomic.Int32) {
+	address, count := counter(t)
+	test := fmt.Sprintf(`run=$(curl -s --noproxy '*' %s)
+. ./prices.sh
+echo 1..3
+[ "$a" = 1 ] || printf 'not '; echo ok - a
+[ "$b" = 1 ] || printf 'not '; echo ok - b
+%s && ! %s || printf 'not '; echo ok - c
+`, address, checkC, alsoFails)
+	return shop(t, "run: sh tests/prices.sh, report: tap", files{"prices.sh": "a=1\nb=1\nc=1\n", "tests/prices.sh": test}), count
+}
+
+func TestMutantsThatFailDifferentTestsShareTheirSecondRun(t *testing.T) {
+	t.Parallel()
+	repo, count := checksOfThree(t, `[ "$c" = 1 ]`, "false")
+	// One run has no mutant, one the broken file, three a mutant each and one all three. The last gives each test its fourth pass.
+	if want(t, find(t, repo, wholeFile), 3); count.Load() != 7 {
+		t.Errorf("%d runs", count.Load())
+	}
+}
+
+func TestAFlakyFailureIsNoKillAmongRealOnes(t *testing.T) {
+	t.Parallel()
+	const gap = "prices.sh:3 survived `c=1` is removed"
+	for _, runs := range []string{"[ $run = 5 ]", "[ $run = 5 -o $run = 7 ]"} { // its first run, and its first after the shared one
+		repo, _ := checksOfThree(t, "true", runs)
+		want(t, find(t, repo, wholeFile), 2, gap)
+	}
+}
+
 func TestNothingRunsOnARunnerThatCouldReachEquipment(t *testing.T) {
 	t.Parallel()
 	address, count := counter(t)

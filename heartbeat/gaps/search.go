@@ -98,12 +98,9 @@ func (s *search) tryAll(ctx context.Context) error {
 }
 
 func (s *search) trySome(ctx context.Context, t *target) (tried int, err error) {
-	for _, l := range t.lines {
-		if l.outcome == "" && tried < mutate.MaxShown && err == nil {
-			tried, err = tried+1, s.try(ctx, l)
-		}
-	}
-	return tried, err
+	untried := slices.DeleteFunc(slices.Clone(t.lines), func(l *line) bool { return l.outcome != "" })
+	tried = min(len(untried), mutate.MaxShown)
+	return tried, s.tryTogether(ctx, untried[:tried])
 }
 
 // kills lists the lines whose mutants a test failed on.

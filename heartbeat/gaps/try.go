@@ -22,9 +22,20 @@ type line struct {
 	outcome mutate.Outcome
 	kill    kill
 	took    time.Duration
+	// first is a run of the mutant that try has yet to use, or nil.
+	first *firstRun
 }
 
 func (l *line) mutant() mutate.Mutant { return l.choices[0] }
+
+// version is the code with the line's mutant.
+func (l *line) version() *version {
+	if l.first != nil {
+		return l.first.version
+	}
+	mutated, _ := l.mutant().Apply(l.target.file.Source) // it was made from this source
+	return l.target.version(mutated, l.target.rebuild)
+}
 
 // settled is the outcome, in which a kill counts only if its test can be believed.
 func (l *line) settled() mutate.Outcome {
@@ -74,9 +85,8 @@ func (s *search) try(ctx context.Context, l *line) error {
 	const maxChoices = 3
 	started := time.Now()
 	for n := 1; ; n++ {
-		mutated, _ := l.mutant().Apply(l.target.file.Source) // it was made from this source
-		outcome, k, err := s.test(ctx, l, l.target.version(mutated, l.target.rebuild))
-		if err != nil {
+		outcome, k, err := s.test(ctx, l, l.version())
+		if l.first = nil; err != nil {
 			return err
 		}
 		if outcome != mutate.Unbuilt || n == maxChoices || len(l.choices) == 1 {
@@ -89,8 +99,8 @@ func (s *search) try(ctx context.Context, l *line) error {
 
 // test runs the jobs that load a file until one kills its mutant. The mutant survives only if each of them passes.
 func (s *search) test(ctx context.Context, l *line, v *version) (mutate.Outcome, kill, error) {
-	if likely, parent := likelyKiller(l); likely != nil {
-		if outcome, k, err := s.runSteadily(ctx, likely, v); err != nil || outcome == mutate.Killed || outcome == mutate.Unbuilt {
+	if likely, parent := likelyKiller(l); likely != nil && l.first == nil {
+		if outcome, k, err := s.runSteadily(ctx, likely, v, nil); err != nil || outcome == mutate.Killed || outcome == mutate.Unbuilt {
 			return outcome, newKill(parent, k.tests...), err
 		}
 	}
@@ -100,7 +110,7 @@ func (s *search) test(ctx context.Context, l *line, v *version) (mutate.Outcome,
 		if err != nil {
 			return "", kill{}, err
 		}
-		switch outcome, k, err := s.runSteadily(ctx, j, v); {
+		switch outcome, k, err := s.runSteadily(ctx, j, v, l.first); {
 		case err != nil || outcome == mutate.Killed || outcome == mutate.Unbuilt || outcome == mutate.TimedOut:
 			return outcome, k, err
 		case outcome != mutate.Missed:
@@ -144,10 +154,16 @@ func (j *job) oneOf(tests []qa.TestID) (alone *job) {
 	return alone
 }
 
-// runSteadily runs a job on a mutant until the outcome is no matter of chance.
-func (s *search) runSteadily(ctx context.Context, j *job, v *version) (mutate.Outcome, kill, error) {
+// runSteadily runs a job on a mutant until the outcome is no matter of chance. first, which may be nil, counts if it is of this job.
+func (s *search) runSteadily(ctx context.Context, j *job, v *version, first *firstRun) (mutate.Outcome, kill, error) {
 	const maxReruns = 4
-	o, err := s.runInTime(ctx, j, v)
+	var o observation
+	var err error
+	if first != nil && first.job == j {
+		o = first.observation
+	} else {
+		o, err = s.runInTime(ctx, j, v)
+	}
 	if err != nil || o.outcome != mutate.Killed {
 		return o.outcome, kill{}, err
 	}

@@ -44,12 +44,11 @@ func (f *File) crashAt(s statement) Mutant {
 
 // Crashing is the file with all the crashes of some of its stretches, which are in the order of their lines.
 func (f *File) Crashing(stretches []Stretch) []byte {
-	source := f.Source
-	for _, stretch := range slices.Backward(stretches) {
-		for _, crash := range slices.Backward(stretch.Crashes) {
-			source, _ = crash.Apply(source) // no two overlap
-		}
+	var crashes []Mutant
+	for _, stretch := range stretches {
+		crashes = append(crashes, stretch.Crashes...)
 	}
+	source, _ := ApplyAll(f.Source, crashes) // no two overlap
 	return source
 }
 

@@ -60,6 +60,18 @@ func (m Mutant) Apply(source []byte) ([]byte, bool) {
 	return slices.Concat(source[:m.Offset], []byte(m.After), source[end:]), true
 }
 
+// ApplyAll returns the source with several faults in it. It fails if two of them overlap.
+func ApplyAll(source []byte, mutants []Mutant) (_ []byte, ok bool) {
+	next := len(source) // where the edit after this one starts
+	for _, m := range slices.Backward(slices.SortedStableFunc(slices.Values(mutants), func(a, b Mutant) int { return a.Offset - b.Offset })) {
+		if source, ok = m.Apply(source); !ok || m.Offset+len(m.Before) > next {
+			return nil, false
+		}
+		next = m.Offset
+	}
+	return source, true
+}
+
 // String describes the fault in English. The template "gap.change" does so in the workspace's language.
 func (m Mutant) String() string {
 	switch {
