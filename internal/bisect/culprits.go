@@ -128,6 +128,9 @@ func (f *culpritFinder) pursue(g *group, stopped error) (step, error) {
 		default:
 			var again bool
 			if again, err = f.reconsider(g, next); !again && err == nil {
+				again, err = f.restartAfterFix(g, next)
+			}
+			if !again && err == nil {
 				return g.final(next), nil
 			}
 		}

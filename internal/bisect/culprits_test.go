@@ -206,3 +206,23 @@ func TestAcrossMergesTheCulpritIsNeverLost(t *testing.T) {
 		}
 	}
 }
+
+func TestATestThatBrokeAgainBetweenTwoHeartbeatsNamesTheLaterCommit(t *testing.T) {
+	t.Parallel()
+	for from := 1; from < 28; from += 2 {
+		for _, again := range []int{from + 2, 30} {
+			for _, limit := range []int{0, 3} {
+				repo := line(30, bug{from: from, until: again - 1, tests: []int{0}, message: "boom"}, bug{from: again, tests: []int{0}, message: "boom"})
+				w := newWorld(t, repo)
+				w.beat(0)
+				for range 20 { // with a limit, each heartbeat makes only so many runs
+					repo.runs, repo.limit = 0, limit
+					w.beat(30)
+				}
+				if len(w.issues) != 1 || !slices.Equal(w.issues[0].suspects, []int{again}) {
+					t.Errorf("broken at %d and %d, with a limit of %d: %+v", from, again, limit, w.issues)
+				}
+			}
+		}
+	}
+}

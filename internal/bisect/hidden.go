@@ -19,10 +19,7 @@ func (f *culpritFinder) tryReverts(g *group, culprit *history.Culprit) error {
 		if !slices.Contains(f.hints, suspect.Commit) {
 			continue
 		}
-		verdict, err := f.runWithout(g, suspect.Commit)
-		if err == nil && verdict == qa.Pass { // twice, as a parent must
-			verdict, err = f.runWithout(g, suspect.Commit)
-		}
+		verdict, err := f.runTwiceIfPassing(g, Job{Case: g.Instance(), Commit: f.fault.Since.Commit, Revert: suspect.Commit, AsIs: g.AsIs})
 		switch {
 		case err != nil:
 			return err
@@ -36,9 +33,18 @@ func (f *culpritFinder) tryReverts(g *group, culprit *history.Culprit) error {
 	return nil
 }
 
-// runWithout gives Pass if all the group's tests pass with a commit reverted, Fail if all fail as before, and else Skipped.
-func (f *culpritFinder) runWithout(g *group, commit qa.Commit) (qa.Verdict, error) {
-	result, err := f.project.Run(Job{Case: g.Instance(), Commit: f.fault.Since.Commit, Revert: commit, AsIs: g.AsIs})
+// runTwiceIfPassing asks for two passes, as are asked of a culprit's parent.
+func (f *culpritFinder) runTwiceIfPassing(g *group, job Job) (qa.Verdict, error) {
+	verdict, err := f.runAside(g, job)
+	if err == nil && verdict == qa.Pass {
+		return f.runAside(g, job)
+	}
+	return verdict, err
+}
+
+// runAside makes a run that is no trial. It gives Pass if all the group's tests pass, Fail if all fail as before, and else Skipped.
+func (f *culpritFinder) runAside(g *group, job Job) (qa.Verdict, error) {
+	result, err := f.project.Run(job)
 	r := read(result, failingTests(f.memory, g.Instance()))
 	all := func(want outcome) bool {
 		return !slices.ContainsFunc(g.symptoms, func(s *history.Symptom) bool {

@@ -159,7 +159,16 @@ func (r *repository) Edits(commit qa.Commit) ([]Edit, error) {
 		}
 		return text
 	}
-	return []Edit{{source(r.parents[number(commit)][0]), source(number(commit))}}, nil
+	product := func(commit int) (text string) {
+		for i, b := range r.bugs {
+			if r.present(commit, b) {
+				text += fmt.Sprintf("bug%d()\n", i)
+			}
+		}
+		return text
+	}
+	parent := r.parents[number(commit)][0]
+	return []Edit{{source(parent), source(number(commit))}, {product(parent), product(number(commit))}}, nil
 }
 
 func (r *repository) Between(good, bad qa.Commit) ([]Commit, error) {
@@ -167,6 +176,9 @@ func (r *repository) Between(good, bad qa.Commit) ([]Commit, error) {
 	for c, parents := range r.parents {
 		if r.has(number(bad), c) && !r.has(number(good), c) {
 			commits = append(commits, Commit{ID: id(c)})
+			if slices.ContainsFunc(r.bugs, func(b bug) bool { return c == b.from || c == b.until }) {
+				commits[len(commits)-1].Files = []string{"product.go"}
+			}
 			for _, parent := range parents {
 				commits[len(commits)-1].Parents = append(commits[len(commits)-1].Parents, id(parent))
 			}
