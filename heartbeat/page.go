@@ -42,7 +42,7 @@ func publishPage(ctx context.Context, p *project.Project, s *state.Session, remo
 	if err != nil {
 		return "", err
 	}
-	if err := remote.Publish(ctx, page, "Test status at "+p.RevisionName()); err != nil {
+	if err := remote.Publish(ctx, page, p.Text.Say("commit.status_page", p.RevisionName())); err != nil {
 		p.Notices.Note("wiki_unwritable", templates.Values{"File": file, "Err": err})
 		p.Notices.MarkUnwritten()
 		return "", ctx.Err()

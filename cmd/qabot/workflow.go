@@ -112,7 +112,7 @@ Accepted work is reused, and whatever was blocked is tried again.`,
 		if err != nil {
 			return err
 		}
-		return printWorkflow(a.terminal, result)
+		return printWorkflow(a, result)
 	}
 	return cmd
 }
@@ -127,7 +127,7 @@ func startWorkflow(a *app, cmd *cobra.Command, flags *engineFlags, w workflow.Wo
 	if err != nil {
 		return err
 	}
-	return printWorkflow(a.terminal, result)
+	return printWorkflow(a, result)
 }
 
 func workflowOptions(a *app, flags *engineFlags) (workflow.Options, error) {
@@ -166,11 +166,7 @@ func asker(a *app) func(context.Context, workflow.Question) string {
 	}
 	lines := bufio.NewReader(a.stdin)
 	return func(ctx context.Context, q workflow.Question) string {
-		hint := "Your answer"
-		if q.Plan {
-			hint = "yes or no"
-		}
-		a.notef("\n%s\n\n%s (or just Enter to pause the run): ", markdown.Plain(q.Text), hint)
+		a.notef("\n%s\n\n%s ", markdown.Plain(q.Text), workspaceText(a.dir).Say("workflow.prompt", q.Plan))
 		answer := make(chan string, 1)
 		go func() { line, _ := lines.ReadString('\n'); answer <- line }()
 		select {
@@ -183,39 +179,24 @@ func asker(a *app) func(context.Context, workflow.Question) string {
 }
 
 // printWorkflow prints a result, and returns its exit code.
-func printWorkflow(t *terminal, result workflow.Result) error {
-	if t.json {
-		if err := t.printJSON(result); err != nil {
+func printWorkflow(a *app, result workflow.Result) error {
+	if a.json {
+		if err := a.printJSON(result); err != nil {
 			return err
 		}
 	} else {
-		t.printf("%s", result.Markdown)
+		a.printf("%s", result.Markdown)
 	}
-	return workflowExit(t, result)
+	return workflowExit(a, result)
 }
 
 // workflowExit says what to do next, and returns the exit code.
-func workflowExit(t *terminal, result workflow.Result) error {
+func workflowExit(a *app, result workflow.Result) error {
 	if result.Terminal != workflow.Completed {
-		t.notef("qabot: %s: %s\n", result.Terminal, result.Reason)
+		a.notef("qabot: %s: %s\n", result.Terminal, result.Reason)
 	}
-	switch {
-	case result.Patch != "" && result.Terminal == workflow.Blocked:
-		t.notef("The work so far, not fully checked: %s\n", result.Patch)
-	case result.Patch != "":
-		t.notef("Patch, for git apply: %s\n", result.Patch)
-	}
-	if result.RejectedPatch != "" {
-		t.notef("Rejected work, for reading only: %s\n", result.RejectedPatch)
-	}
-	if result.PullRequest != "" {
-		t.notef("Pull request: %s\n", result.PullRequest)
-	}
-	switch {
-	case len(result.Questions) > 0:
-		t.notef("To answer: qabot workflow resume %s --answer Q1=TEXT\n", result.RunID)
-	case result.Resumable:
-		t.notef("To go on: qabot workflow resume %s\n", result.RunID)
+	if next := workspaceText(a.dir).Say("workflow.next", result); next != "" {
+		a.notef("%s\n", next)
 	}
 	switch result.Terminal {
 	case workflow.Completed:

@@ -104,5 +104,5 @@ func printPropagated(a *app, result workflow.Result, alliumJSON bool) error {
 	for _, question := range result.Questions {
 		a.notef("%s: %s\n", question.ID, markdown.Plain(question.Text))
 	}
-	return workflowExit(a.terminal, result)
+	return workflowExit(a, result)
 }

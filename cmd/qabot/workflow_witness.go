@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 	"qabot/internal/qa"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/propagate"
+	"qabot/templates"
 )
 
 func witnessCommand(a *app) *cobra.Command {
@@ -33,7 +33,7 @@ Exit code: 0 all are intact; 1 one is edited or missing; 3 there is none to chec
 			if err != nil {
 				return err
 			}
-			return printTestimony(a.terminal, testimony)
+			return printTestimony(a.terminal, workspaceText(a.dir), testimony)
 		},
 	}
 }
@@ -51,13 +51,13 @@ func runWitness(ctx context.Context, a *app, spec string) (propagate.Testimony, 
 	return propagate.Witness(store, os.DirFS(a.dir), spec)
 }
 
-func printTestimony(t *terminal, testimony propagate.Testimony) error {
-	terminal, reason := workflow.Completed, fmt.Sprintf("%d generated tests, %d edited or missing", len(testimony.Tests), testimony.Faults())
+func printTestimony(t *terminal, text *templates.Text, testimony propagate.Testimony) error {
+	terminal, reason := workflow.Completed, text.Say("witness.count", testimony)
 	if testimony.Faults() > 0 {
 		terminal = workflow.Failed
 	}
 	for _, run := range testimony.Unapplied {
-		t.notef("The patch of run %s is not in this tree, so its tests were not checked.\n", run)
+		t.notef("%s\n", text.Say("witness.unapplied", run))
 	}
 	if t.json {
 		err := t.printJSON(struct {
@@ -75,12 +75,12 @@ func printTestimony(t *terminal, testimony propagate.Testimony) error {
 		t.printf("%s\n", reason)
 		for _, test := range testimony.Tests {
 			if test.State != propagate.Intact {
-				t.printf("%s: %s since run %s\n", markdown.Plain(test.Path), test.State, test.Run)
+				t.printf("%s\n", markdown.Plain(text.Say("witness.test", test)))
 			}
 		}
 	}
 	if terminal == workflow.Failed {
-		t.notef("Restore them, or run \"qabot workflow propagate\" again and accept them as they are.\n")
+		t.notef("%s\n", text.Say("witness.remedy", nil))
 		return exitFailed
 	}
 	return nil

@@ -3,11 +3,11 @@ package gaps
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"qabot/internal/mutate"
+	"qabot/templates"
 )
 
 // search tries the targets' mutants for as long as there is time.
@@ -28,7 +28,7 @@ type search struct {
 func (s *search) run(ctx context.Context) error {
 	s.setupBuilds = map[string]bool{}
 	for _, c := range s.suite.cases {
-		s.notef("Running %s with no mutant", c.id)
+		s.suite.project.Notices.Progress("baseline", templates.Values{"Case": c.id})
 		if err := s.suite.baseline(ctx, c); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (s *search) run(ctx context.Context) error {
 func (s *search) tryAll(ctx context.Context) error {
 	var unloaded []*target
 	for _, t := range s.targets {
-		s.notef("Checking %s", t.file.Name)
+		s.suite.project.Notices.Progress("checking_file", templates.Values{"File": t.file.Name})
 		if err := s.probe(ctx, t); err != nil {
 			return err
 		}
@@ -113,10 +113,4 @@ func (s *search) kills() (lines []*line) {
 		}
 	}
 	return lines
-}
-
-func (s *search) notef(format string, args ...any) {
-	if progress := s.suite.project.Progress; progress != nil {
-		_, _ = fmt.Fprintf(progress, format+"\n", args...)
-	}
 }

@@ -55,7 +55,7 @@ func (r *Pages) publishBranch(ctx context.Context, ref qa.Ref, overflow []*histo
 			page = whole
 		}
 	}
-	return remote.Publish(ctx, page, "Update the results of the branches")
+	return remote.Publish(ctx, page, p.Text.Say("commit.branches", nil))
 }
 
 // statusOf renders another branch's whole page, which takes that branch's inventory.

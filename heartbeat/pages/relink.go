@@ -105,7 +105,7 @@ func listPosts(ctx context.Context, code, tracker *forge.Repo, config workspace.
 		titles[workspace.ReleaseTitle(tag.Name())] = true
 	}
 	for title := range titles {
-		page := wikiPost(tracker, title)
+		page := wikiPost(tracker, title, templates.In(config.Language).Say("commit.links", nil))
 		if page.text, err = page.read(ctx); err != nil {
 			return nil, err
 		}
@@ -156,14 +156,14 @@ func commentPosts(repo *forge.Repo, comments []qa.Comment, authors []int64) (pos
 	return posts
 }
 
-func wikiPost(repo *forge.Repo, title string) post {
+func wikiPost(repo *forge.Repo, title, message string) post {
 	return post{
 		read: func(ctx context.Context) (string, error) {
 			text, _, err := repo.WikiPage(ctx, title)
 			return text, err
 		},
 		write: func(ctx context.Context, text string) error {
-			return repo.PutWikiPage(ctx, title, text, "Update the links to the records")
+			return repo.PutWikiPage(ctx, title, text, message)
 		},
 	}
 }

@@ -157,13 +157,11 @@ func (p *Project) Dirty() bool { return p.Tree.Head == "" || len(p.Changed)+len(
 
 // RevisionName names what is under test, for the message of a commit.
 func (p *Project) RevisionName() string {
-	if p.Dirty() {
-		return "a changed work tree"
-	}
+	on := ""
 	if !p.Target.IsDefault() {
-		return p.Tree.Head.Short() + " on " + p.Target.Name
+		on = p.Target.Name
 	}
-	return p.Tree.Head.Short()
+	return p.Text.Say("commit.revision", templates.Values{"Dirty": p.Dirty(), "Commit": p.Tree.Head.Short(), "On": on})
 }
 
 // InRepo turns a path in the workspace into one in the repository.

@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -116,8 +115,9 @@ func CommitSubmitted(ctx context.Context, s *Session, ref qa.Ref, result qa.Resu
 		}
 		onGitea, onDisk := pages(log)
 		maps.Copy(files, onDisk)
+		message := s.project.Text.Say("commit.submitted", templates.Values{"Commit": by.Commit.Short(), "Case": result.Instance(), "Verdict": result.Verdict})
 		return records.Change{
-			Kind: KindSubmit, RunID: by.Run, Message: fmt.Sprintf("Submitted at %s: %s %s", by.Commit.Short(), result.Instance(), result.Verdict),
+			Kind: KindSubmit, RunID: by.Run, Message: message,
 			Files: files, Pages: onGitea, Evidence: []records.CaseEvidence{{Case: result.Instance(), Verdict: result.Verdict, Files: result.Evidence}},
 		}, nil
 	})
@@ -146,11 +146,8 @@ type Release struct {
 
 // CommitRelease adds a sign-off to the ledger.
 func CommitRelease(ctx context.Context, s *Session, release Release) error {
-	message := "Refuse the release at "
-	if release.Granted {
-		message = "Sign off the release at "
-	}
+	message := s.project.Text.Say("commit.release", release)
 	return commitAs(ctx, s, Details{Note: Note{Commit: release.Commit, Ref: release.Tag}, Granted: release.Granted}, func() (records.Change, error) {
-		return records.Change{Kind: KindRelease, RunID: s.ID, Message: message + release.Commit.Short(), Keeps: release.Keeps, Pack: release.Pack}, nil
+		return records.Change{Kind: KindRelease, RunID: s.ID, Message: message, Keeps: release.Keeps, Pack: release.Pack}, nil
 	})
 }

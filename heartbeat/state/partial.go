@@ -33,7 +33,8 @@ func (r PartialRun) SaveKilled() error {
 		for _, finished := range kept {
 			note.Verdicts[finished.Verdict]++
 		}
-		change := records.Change{Kind: KindAbort, RunID: run.RunID, Time: run.Time, Message: "Interrupted run", Evidence: kept}
+		message := r.session.project.Text.Say("commit.interrupted", nil)
+		change := records.Change{Kind: KindAbort, RunID: run.RunID, Time: run.Time, Message: message, Evidence: kept}
 		if change.Note, err = json.Marshal(note); err == nil {
 			_, err = store.Private().Append(change)
 		}
@@ -77,9 +78,8 @@ func (r PartialRun) SaveAborted(evidence []records.CaseEvidence, verdicts qa.Tal
 	if err := s.Draft.readPrivate(); err != nil {
 		return err
 	}
-	change, err := s.change(Entry{
-		Kind: KindAbort, Message: "Aborted run at " + s.project.RevisionName(), Evidence: evidence, Verdicts: verdicts, State: qa.RunAborted,
-	})
+	message := s.project.Text.Say("commit.aborted", s.project.RevisionName())
+	change, err := s.change(Entry{Kind: KindAbort, Message: message, Evidence: evidence, Verdicts: verdicts, State: qa.RunAborted})
 	if err == nil {
 		_, err = s.Draft.append(change)
 	}

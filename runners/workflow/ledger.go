@@ -108,7 +108,7 @@ func (d delivery) change(result Result, patch []byte) (records.Change, error) {
 	verdict := map[Terminal]qa.Verdict{Completed: qa.Pass, Failed: qa.Fail, Blocked: qa.Blocked}[result.Terminal]
 	return records.Change{
 		Kind: kindWorkflow, RunID: result.RunID, Time: result.Time, Note: json.RawMessage(note),
-		Message:  fmt.Sprintf("Workflow %s: %s", result.Workflow, result.Terminal),
+		Message:  d.run.Text().Say("commit.workflow", result),
 		Files:    map[string][]byte{path.Join(resultsDir, result.Workflow, string(result.RunID)+".json"): document},
 		Evidence: []records.CaseEvidence{{Case: qa.Instance("workflow-" + result.Workflow), Verdict: verdict, Files: evidence}},
 	}, err

@@ -155,7 +155,7 @@ func (d delivery) push(ctx context.Context, move source.Push, message string, ch
 	commit, err := repo.Commit(ctx, source.NewCommit{
 		Base: move.Base, Files: files, RunBits: runBits,
 		Author: source.Qabot(), Time: d.run.journal.Started,
-		Message: markdown.CommitText(fmt.Sprintf("%s\n\nWritten by an agent in qabot's %s workflow, and checked by its gates.\n\n%s\n", message, d.run.journal.Workflow, qa.SkipCI)),
+		Message: markdown.CommitText(fmt.Sprintf("%s\n\n%s\n\n%s\n", message, d.run.Text().Say("commit.by_agent", d.run.journal.Workflow), qa.SkipCI)),
 	})
 	if err == nil && info.HasActions {
 		heldBy, err = repo.UnskippableWorkflow(ctx, commit)
