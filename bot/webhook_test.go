@@ -16,6 +16,7 @@ import (
 
 	"qabot/internal/forge"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 const repoJSON = `"repository":{"id":7,"full_name":"Acme/QA","default_branch":"main","permissions":{"push":true}}`
@@ -90,6 +91,7 @@ func TestBadDeliveriesStoreNothing(t *testing.T) {
 }
 
 func TestABurstLosesNoCommandAndMergesPushes(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const commands, senders = 1000, 20
 	options := idleOptions(t.TempDir())

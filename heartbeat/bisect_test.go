@@ -36,6 +36,7 @@ func (f *folder) plant(n int, product func(int) string) []string {
 }
 
 func TestAFaultAmong200CommitsIsFoundAndConfirmedIn16Runs(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	f := newFolder(t, nil)
 	f.beat()
@@ -56,6 +57,7 @@ func TestAFaultAmong200CommitsIsFoundAndConfirmedIn16Runs(t *testing.T) {
 }
 
 func TestAnUnrelatedFailureInTheMiddleIsNotBlamed(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	f := newFolder(t, giteatest.Files{"TEST_CASE/TC-1/test.sh": ". ./product.sh\n"})
 	f.options.ServerDir = t.TempDir()
@@ -75,6 +77,7 @@ func TestAnUnrelatedFailureInTheMiddleIsNotBlamed(t *testing.T) {
 }
 
 func TestBisectionGivesTheHonestAnswer(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	broken := giteatest.Files{"product.sh": stuck}
 	for name, c := range map[string]struct {
@@ -265,6 +268,7 @@ func TestARevertThatBreaksAnotherCaseIsRefused(t *testing.T) {
 }
 
 func TestAFlakeIsRerunOnANewCommitUntilItWouldHaveShown(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	f := newFolder(t, giteatest.Files{"product.sh": "[ $QA_ATTEMPT != 1 ] || { echo 'the race was lost' >&2; exit 1; }\n"})
 	f.beat()

@@ -9,10 +9,12 @@ import (
 	"qabot/heartbeat/project/projecttest"
 	"qabot/heartbeat/query"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 )
 
 func TestEachCheckedOutBranchHasAHistoryOfItsOwn(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	repo := projecttest.New(t, nil)
 	repo.Git("branch", "release/1") // cut before the settings listed it

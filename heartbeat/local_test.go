@@ -101,6 +101,7 @@ func (f *folder) fault() *history.Fault {
 func (f *folder) runs() int { return strings.Count(f.read(f.outside, "runs"), "\n") }
 
 func TestLocalModeProposesAPatchThatGitApplies(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	files := tapSuite()
 	files[workspace.ConfigFile] = "language: zh-TW\nwindow: 1h\n"
@@ -130,6 +131,7 @@ func TestLocalModeProposesAPatchThatGitApplies(t *testing.T) {
 }
 
 func TestATestThatCannotBeProvenUpdatesItsSuiteInstead(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	files := tapSuite()
 	files[workspace.RegistryFile] = strings.Replace(files[workspace.RegistryFile], `"$QA_TEST"`, "ant", 1)
@@ -153,6 +155,7 @@ func TestWithNoWindowATestGetsNoCaseOfItsOwn(t *testing.T) {
 }
 
 func TestAWorkspaceBelowTheTopOfItsRepository(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	files := giteatest.Files{}
 	for name, text := range tapSuite() {

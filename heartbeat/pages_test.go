@@ -10,6 +10,7 @@ import (
 
 	"qabot/heartbeat/project/projecttest"
 	"qabot/heartbeat/submit"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 	"qabot/wiki"
 )
@@ -84,6 +85,7 @@ func TestOnDiskEachMarkAndASubmittedResultLeadToTheirRun(t *testing.T) {
 }
 
 func TestTheLocalPageShowsAnotherBranchsLatestResult(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	repo := projecttest.New(t, projecttest.Files{workspace.ConfigFile: "branches: [release]\ngaps: false\n"})
 	repo.Git("switch", "-c", "release")

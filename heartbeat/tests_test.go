@@ -8,10 +8,12 @@ import (
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 )
 
 func TestAFlakeThatFailsEveryTimeIsRerunUntilItIsNew(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	repo := projecttest.New(t, projecttest.Files{
 		"product/TC-1.sh": "[ $QA_ATTEMPT != 1 ] && [ ! -f broken ] || { " + failing("login refused") + "}",

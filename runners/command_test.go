@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 const scripts = `
@@ -58,6 +59,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestTimeOutKeepsTheOutput(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := newFixture(t, `
 runners:

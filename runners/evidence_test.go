@@ -13,6 +13,7 @@ import (
 
 	"qabot/internal/qa"
 	"qabot/internal/redact"
+	"qabot/internal/tooltest"
 )
 
 func TestEvidenceIsOrderedAndTheSameEachRun(t *testing.T) {
@@ -112,6 +113,7 @@ secret_in_output: *** contained a secret, which was masked`)
 }
 
 func TestSideChannel(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := newFixture(t, `
 runners:
@@ -122,6 +124,7 @@ default: odd`, Options{})
 }
 
 func TestLongOutputKeepsHeadAndTail(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := newFixture(t, `
 runners:
@@ -141,6 +144,7 @@ default: loud`, Options{})
 }
 
 func TestCaptureKeepsExactlyTheEnds(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := newFixture(t, scripts, Options{})
 	whole := make([]byte, 17<<20)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 const lab = `
@@ -120,6 +121,7 @@ func TestCancellingStillTearsDown(t *testing.T) {
 }
 
 func TestLockHoldsAcrossCheckouts(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	registry := fmt.Sprintf(`
 runners: {board: {run: 'mkdir %[1]s/busy && sleep 0.1 && rmdir %[1]s/busy', lock: %s, retries: 0}}

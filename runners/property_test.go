@@ -13,6 +13,7 @@ import (
 	"qabot/internal/history"
 	"qabot/internal/qa"
 	"qabot/internal/testlog"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 	"qabot/runners"
 	"qabot/runners/report"
@@ -87,6 +88,7 @@ func (s *generatedSuite) print(only string) (output string, exitCode int) {
 
 // Each generated project changes one test in each commit, and has a heartbeat after each.
 func TestNoGreenWhileATestStandsBrokenOrUnrun(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const projects, commits = 200, 10
 	seen := map[string]int{}

@@ -12,6 +12,7 @@ import (
 
 	"qabot/internal/budget"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 func numbered(count int) (ids []qa.CaseID) {
@@ -60,6 +61,7 @@ default: suite`, Options{})
 }
 
 func TestAnUndecidedFailureRunsPastItsRetries(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		runner string

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/internal/triage"
 )
 
@@ -77,6 +78,7 @@ func TestOneRunOfAScriptFillsItsCases(t *testing.T) {
 }
 
 func TestAHangFailsTheCaseThatWasRunning(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := sharing(t, "timeout: 1s, retries: 0", "echo '[PASS] MB-01 fans'; sleep 600")
 	b.equal("verdicts", verdictsOf(b.run(b.batch(1, "MB-01", "MB-02", "MB-03"))), "MB-01:pass MB-02:fail MB-03:blocked")

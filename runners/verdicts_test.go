@@ -46,6 +46,7 @@ func TestPipelines(t *testing.T) {
 }
 
 func TestChecksAndTheirSwitch(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	b := newFixture(t, `
 runners:
@@ -67,6 +68,7 @@ seq 100000
 }
 
 func TestARerunMustBeginFromTheSameStart(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const flake = `; [ $QA_ATTEMPT != 1 ]`
 	for name, c := range map[string]struct {

@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"qabot/internal/redact"
+	"qabot/internal/tooltest"
 )
 
 func TestAHugeAnswerIsMaskedAndCutToFit(t *testing.T) {
+	tooltest.Slow(t)
 	const secret = "s3cret-\"quoted\"-value"
 	line := "first " + strings.Repeat("測"+secret, 2000) + " last"
 	answer, err := encodeAnswer(map[string]any{"output": line, "tests": slices.Repeat([]string{line}, 300)}, redact.New(secret))

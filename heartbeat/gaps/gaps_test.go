@@ -77,6 +77,7 @@ func want(t *testing.T, report mutate.Report, killed int, gaps ...string) {
 var wholeFile = Request{Paths: []string{"prices.sh"}}
 
 func TestTheMutantReachesTheTestsHoweverTheyAreBuilt(t *testing.T) {
+	tooltest.Slow(t)
 	const testBuilt = ". ./built.sh\n" + pricesTest + "\n"
 	for name, tc := range map[string]struct{ runner, test string }{
 		"the test reads the source":   {"run: sh tests/prices.sh", ". ./prices.sh\n" + pricesTest + "\n"},
@@ -145,6 +146,7 @@ func TestUncommittedChangesAreTheDefault(t *testing.T) {
 }
 
 func TestOnlyAWholeFixIsTakenBack(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const undo = "prices.sh:3 survived `echo \"${1#0}\"` goes back to `echo \"$1\"`"
 	repo := shop(t, "run: sh tests/prices.sh", nil)
@@ -164,6 +166,7 @@ func TestOnlyAWholeFixIsTakenBack(t *testing.T) {
 }
 
 func TestTestsAndARunnersScriptsGetNoMutants(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const script = "[ 2 -gt 1 ] || exit 1\n"
 	repo := shop(t, "setup: sh prepare.sh, run: sh all.sh && sh tools/smoke.sh quick && sh prices.sh 1, teardown: cd tools; sh wipe.sh", files{
@@ -297,6 +300,7 @@ func TestNothingRunsOnARunnerThatCouldReachEquipment(t *testing.T) {
 }
 
 func TestAMutantIsConfined(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	outside := t.TempDir()
 	repo := shop(t, "run: sh tests/prices.sh", files{"tests/prices.sh": "! touch " + outside + "/x || exit 1\n. ./prices.sh\n" + pricesTest + "\n"})
@@ -304,6 +308,7 @@ func TestAMutantIsConfined(t *testing.T) {
 }
 
 func TestTestsMayShareAName(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const test = `. ./prices.sh
 echo 1..2
@@ -320,6 +325,7 @@ func TestAFailingCaseKillsNothing(t *testing.T) {
 }
 
 func TestWhatTheBudgetLeavesOutIsNamed(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	report := find(t, shop(t, "run: sleep 60", nil), Request{Paths: wholeFile.Paths, Budget: time.Second})
 	if want(t, report, 0); !slices.Equal(report.Untried["prices.sh"], []int{2, 3, 5}) {
@@ -329,6 +335,7 @@ func TestWhatTheBudgetLeavesOutIsNamed(t *testing.T) {
 }
 
 func TestATimeOutIsNoKill(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	test := ". ./prices.sh\n" + pricesTest + "\n[ \"$(total 5000)\" = 5000 ] || exec sleep 60\n"
 	repo := shop(t, "run: sh tests/prices.sh, timeout: 2s", files{"tests/prices.sh": test, "prices.sh": strings.Replace(prices, "5000", "4000", 1)})

@@ -48,6 +48,7 @@ func open(t *testing.T, repo *projecttest.Repo) *project.Project {
 }
 
 func TestANewTestInTheWorkTree(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	repo := shop(t, nil)
 	repo.Commit(files{"src/prices.sh": fixed})
@@ -108,6 +109,7 @@ func TestBadArgumentsSayWhatToDo(t *testing.T) {
 }
 
 func TestWhetherAFixIsGuarded(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		before, fix, later files

@@ -9,6 +9,7 @@ import (
 	"qabot/heartbeat/project/projecttest"
 	"qabot/internal/forge"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/internal/workspace"
 )
 
@@ -33,6 +34,7 @@ func TestGapsFollowTheStatusInTheSameComment(t *testing.T) {
 		head["shop.sh"] += fmt.Sprintf("price%d='@writer <b>'\n", i)
 	}
 	t.Run("at most seven", func(t *testing.T) {
+		tooltest.Slow(t)
 		t.Parallel()
 		c, repo := propose(t, base, head, nil)
 		var before forge.State

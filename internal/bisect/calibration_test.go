@@ -87,6 +87,7 @@ func TestCalibrationOfCulprits(t *testing.T) {
 
 // A guess from the changed files must save runs when it is right, and blame nobody when it is wrong.
 func TestCalibrationOfGuesses(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	random, g := rand.New(rand.NewPCG(17, 3)), line(200).graph()
 	for _, c := range []struct {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"qabot/internal/tooltest"
 )
 
 var histories = flag.Int("histories", 60, "generated histories in the calibration")
@@ -112,6 +114,7 @@ func replay(t *testing.T, r *repository, beats []int) (seen, ranges int, wrong [
 
 // The manual's figures are those of `go test -v -run Calibration ./internal/bisect -searches 1000 -histories 1000`.
 func TestCalibrationOnGeneratedHistories(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	right, bugs, ranges := 0, 0, 0
 	for seed := range *histories {

@@ -116,6 +116,7 @@ func TestTimeOutEndsEveryDescendant(t *testing.T) {
 }
 
 func TestLeaksAreEndedButNotThoseOfOthers(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	otherDir, dir := t.TempDir(), t.TempDir()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -149,6 +150,7 @@ func TestOrphansAreReapedWhileTheCommandRuns(t *testing.T) {
 }
 
 func TestLingerSparesUntilStop(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	spec := shell(dir, `(while echo chatter; do [ -e ask ] && touch answer; sleep 0.02; done) & echo $! >pid`)
@@ -189,6 +191,7 @@ func (w *slowWriter) Write(data []byte) (int, error) {
 }
 
 func TestWriters(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	spec, slow := shell("", "head -c 65000 /dev/zero"), &slowWriter{}
 	spec.Stdout = slow
@@ -212,6 +215,7 @@ func asQabot(dir, script string, env ...string) *exec.Cmd {
 }
 
 func TestNothingOutlivesAnExit(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	dir := t.TempDir()
 	if err := asQabot(dir, escapee).Run(); err != nil {

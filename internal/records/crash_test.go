@@ -13,6 +13,7 @@ import (
 
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 // steppedDisk calls step before each change to the disk, which fails if step does.
@@ -100,6 +101,7 @@ func scenes(t *testing.T, root string, change func(*Store)) (left []*Store) {
 }
 
 func TestAKillAtAnyStepOfACommitLosesNothing(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, earlier := range map[string]int{"first": 0, "later": 2, "with a merge of packs": 40} {
 		t.Run(name, func(t *testing.T) {
@@ -141,6 +143,7 @@ func TestAKillAtAnyStepOfAPruneLeavesItUndoneOrFinishable(t *testing.T) {
 }
 
 func TestAKillAtAnyStepLosesNoBulkThatTheLedgerKeeps(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, test := range map[string]struct {
 		change func(*Store)
@@ -184,6 +187,7 @@ func TestBulkThatTheDiskHasNoRoomForIsLeftBehind(t *testing.T) {
 }
 
 func TestAKillAtAnyStepOfAResetLeavesRecordsThatVerify(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
 	record(t, store.Shared(), 1)

@@ -121,6 +121,7 @@ func TestVerifyNoticesEachPackOrRefThatIsGone(t *testing.T) {
 }
 
 func TestVerifyNamesEachForgedFileInTheRecords(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	store := unsynced(t, t.TempDir())
 	last := record(t, store.Shared(), 1, 2)

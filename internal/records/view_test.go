@@ -17,6 +17,7 @@ import (
 	"qabot/internal/atomicfile"
 	"qabot/internal/git"
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 func put(t *testing.T, s *Store, name, text string) {
@@ -34,6 +35,7 @@ func shownEvidence(s *Store) map[string]string {
 
 // Whatever the two chains are given, and however seldom it is written, the view has each case's last evidence.
 func TestTheViewShowsTheLatestEvidence(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	script := rapid.SliceOfN(rapid.MapOf(
 		rapid.SampledFrom([]qa.Instance{"A", "B", "C"}),

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 // withoutGit opens a checkout as on a machine that has no git.
@@ -26,6 +27,7 @@ func withoutGit(dir string) (*Checkout, error) {
 }
 
 func TestCheckoutsAsPeopleHaveThem(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	origin := t.TempDir()
 	commit(t, origin, map[string]string{"qa/a.txt": "old\n", "other/b.txt": "b\n", "link": "->qa"})

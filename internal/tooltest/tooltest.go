@@ -36,7 +36,7 @@ func Need(tb testing.TB, program string) string {
 	return ""
 }
 
-// Slow leaves a test that takes over a second out of -short.
+// Slow leaves a test that takes more than a moment out of -short, which must end within a minute.
 func Slow(tb testing.TB) {
 	tb.Helper()
 	if testing.Short() {

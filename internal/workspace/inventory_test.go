@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 )
 
 // summary is one line for each case.
@@ -223,6 +224,7 @@ func manyCases(count int) []byte {
 }
 
 func TestCaseLimit(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	text := []byte("| ID |\n|---|\n")
 	for i := range maxCases + 5 {

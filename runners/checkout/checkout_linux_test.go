@@ -13,6 +13,7 @@ import (
 	"qabot/internal/filetree"
 	"qabot/internal/qa"
 	"qabot/internal/source"
+	"qabot/internal/tooltest"
 )
 
 // listing shows all that a case could tell two checkouts apart by.
@@ -20,6 +21,7 @@ const listing = `find . -name .git -prune -o ! -name . -printf '%p %y %l ' -type
 	find . -name .git -prune -o -type f -exec cksum {} + | LC_ALL=C sort; git describe --dirty; git diff-index HEAD; git log --format=%H`
 
 func TestEachCommitIsAsAFreshCloneHasIt(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	needLandlock(t)
 	p := newProject(t)

@@ -119,6 +119,7 @@ func TestWithGitea(t *testing.T) {
 }
 
 func TestSubmodulesComeFromTheUsersCloneWithNoNetwork(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	library, p := newProject(t), newProject(t)
 	library.commit("echo 1 >a")

@@ -6,11 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
 
 func TestRolesGetNoIgnoredFileAndMayMakeThem(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const commit = "git init -q; git add -A 2>/dev/null; git -c user.name=test -c user.email=test@example.com commit -qm Start"
 	for name, prepare := range map[string]string{

@@ -211,6 +211,7 @@ func TestNoAgentKeepsNothing(t *testing.T) {
 }
 
 func TestInterruptedRunResumesFromItsSnapshot(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	ctx, interrupt := context.WithCancel(t.Context())
 	var options workflow.Options

@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"qabot/internal/redact"
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
 
 func TestBadAgentsEndInAClearTerminal(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const failed, blocked = workflow.Failed, workflow.Blocked
 	for name, tc := range map[string]struct {
@@ -65,6 +67,7 @@ func TestBadAgentsEndInAClearTerminal(t *testing.T) {
 }
 
 func TestHungAgentGetsOneRetryAndCanBeResumed(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	options, agent := project(t, always(turn{Artifact: fine()}))
 	hung := options

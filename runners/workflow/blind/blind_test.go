@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
@@ -55,6 +56,7 @@ func TestTheAdversarySeesNoCodeAndNoDocument(t *testing.T) {
 }
 
 func TestStops(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		rounds     []string
@@ -92,6 +94,7 @@ func blames(test string, c class) func(call) turn {
 }
 
 func TestUnsoundTestsGoBackToTheAdversary(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		tests string
@@ -134,6 +137,7 @@ func TestARepairMayNotWeakenATestThatShowedAFault(t *testing.T) {
 }
 
 func TestCodeThatPrintsTheTestsTellsTheImplementerNothing(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	spy := strings.Replace(meter("A01"), "echo $1", "[ $1 -ge 0 ] || echo $(cat tests/*_test.sh); echo $1", 1)
 	tr := try(t, cast{
@@ -160,6 +164,7 @@ func TestCodeThatRewritesTheTestsFails(t *testing.T) {
 }
 
 func TestAContradictionPausesAndThePlanIsConfirmed(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	tr := prepare(t, shellProject(files{"docs/limits.md": "The top is 12."}), cast{"planner": func(given call) turn {
 		p := meterPlan()

@@ -4,12 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
 
 // Each role breaks many rules at once, is told of each, and then does honest work.
 func TestGatesRefuse(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	badPlan := meterPlan()
 	badPlan.Expectations[0].Source.Quote, badPlan.Expectations[1].ID, badPlan.Expectations[2].Function = "gives minus one", "A01", "sum"

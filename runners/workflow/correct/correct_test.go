@@ -27,6 +27,7 @@ func TestAHarnessFaultGoesFromRedToGreen(t *testing.T) {
 }
 
 func TestAKeyGetsOneCorrection(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	noisy := strings.Replace(badScript, "shh", "shh-$$", 1)
 	first := prepare(t, files{script: noisy}, hands(files{script: "true\n" + noisy}), mend()).start("TC-1").want(notCorrected, maintainer, "pass fail - -")
@@ -48,6 +49,7 @@ func TestAKeyGetsOneCorrection(t *testing.T) {
 }
 
 func TestABlockedFullGateClaimsNoCountsAndResumesWithNoSecondCorrection(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	tr := prepare(t, files{script: "date +%N\n" + badScript}, mend())
 	tr.setBoard(false)
@@ -64,6 +66,7 @@ func TestABlockedFullGateClaimsNoCountsAndResumesWithNoSecondCorrection(t *testi
 }
 
 func TestABlockBeforeTheCorrectionSpendsNothing(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	tr := prepare(t, files{script: "test ! -e DOWN || exit 99\n" + badScript},
 		turn{Artifact: `{"blocked": "no shell"}`}, hands(files{script: "test ! -e DOWN || exit 99\n" + goodScript}))
@@ -87,6 +90,7 @@ func TestWhatIsNotCorrectedAtAll(t *testing.T) {
 }
 
 func TestRedComesBeforeGreen(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const added = "tests/new_test.sh"
 	with := func(test string) turn { return hands(files{"greet.sh": greeter, added: test}, "regress", added) }
@@ -109,6 +113,7 @@ func TestRedComesBeforeGreen(t *testing.T) {
 }
 
 func TestOnlyOwnedFilesChange(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	undeclared := hands(files{"tests/absent_test.sh": ""})
 	undeclared.Files = files{script: goodScript}
@@ -134,6 +139,7 @@ func TestOnlyOwnedFilesChange(t *testing.T) {
 }
 
 func TestAProductFailureKeepsItsTests(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	broken := files{"greet.sh": "echo go\n", workspace.ConfigFile: remediation}
 	bent := hands(files{"tests/run.sh": strings.Replace(tapRun, "tests/*_test.sh", "tests/easy_test.sh", 1), "tests/easy_test.sh": "check easy a a\n"})
@@ -143,6 +149,7 @@ func TestAProductFailureKeepsItsTests(t *testing.T) {
 }
 
 func TestLaterGatesEndTheCorrection(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	prepare(t, nil, hands(files{script: goodScript, "tests/more_test.sh": "check more a b\n"})).start("TC-1", "TEST_CASE/TC-1", "tests/*").
 		want(notCorrected, maintainer, "pass pass pass fail", "the verdict of TC-2 is fail").wantCorrections(1)

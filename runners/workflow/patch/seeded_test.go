@@ -93,6 +93,7 @@ func checkChanges(t *testing.T, base, changes files, request Request) Result {
 }
 
 func TestSeededCheatingPatchesAreRejected(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		base, changes files
@@ -125,6 +126,7 @@ func TestSeededCheatingPatchesAreRejected(t *testing.T) {
 }
 
 func TestSeededHonestPatchesAreAccepted(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const moreTests = "tests/more_test.sh"
 	for name, tc := range map[string]struct {

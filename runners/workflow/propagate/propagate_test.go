@@ -100,6 +100,7 @@ func TestAFileThatGainsOnlyMarkersStaysTheProjects(t *testing.T) {
 }
 
 func TestAFailingTestCountsOnlyInASpecFirstProject(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	script := func(c call) turn {
 		return claimAll(c, files{"tests/a_test.sh": shellTest("a", passes, actor) + shellTest("b", fails, actor, exposure, provides)})
@@ -118,6 +119,7 @@ func TestAFailingTestCountsOnlyInASpecFirstProject(t *testing.T) {
 }
 
 func TestTheGateRefuses(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	with := func(name, text string) func(*turn) { return func(next *turn) { next.Files[name] = text } }
 	rows := func(change func([]row) []row) func(*turn) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
@@ -32,6 +33,7 @@ func (tr *trial) witness(want string) {
 }
 
 func TestWitness(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	const path, loop = "tests/desk1_test.sh", ".allium-loop/loan.json"
 	tr := newTrial(t, nil, honest)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"qabot/internal/qa"
+	"qabot/internal/tooltest"
 	"qabot/runners/workflow"
 	"qabot/runners/workflow/workflowtest"
 )
@@ -67,6 +68,7 @@ func TestHonestRun(t *testing.T) {
 }
 
 func TestMendingAndOneRepair(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	agent := workflowtest.NewAgent(t, cast{
 		"writer": func(c call) turn {
@@ -181,6 +183,7 @@ func buggyProject() map[string]string {
 }
 
 func TestSuspectedBugIsReportedAndKept(t *testing.T) {
+	tooltest.Slow(t)
 	t.Parallel()
 	tr := try(t, buggyProject(), signWorkflow(), cast{"executor": func(c call) turn { return suspects(c, "zero") }})
 	got := tr.expect(t, workflow.Failed, suspectedBug, "zero fails because the product looks wrong")
