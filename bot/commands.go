@@ -10,8 +10,8 @@ import (
 	"qabot/internal/qa"
 )
 
-// obey takes the commands on one issue, in their order. Those on other issues have tasks of their own.
-func (t *task) obey(ctx context.Context) error {
+// runCommands takes the commands on one issue, in their order. Those on other issues have tasks of their own.
+func (t *task) runCommands(ctx context.Context) error {
 	issue := t.jobs[0].Issue
 	if issue == 0 { // a cycle finds the commands anywhere, and makes a job for each issue
 		return t.catchUp(ctx)

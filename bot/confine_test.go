@@ -63,7 +63,7 @@ cases: {TC-1: go, TC-2: pytest}
 	})
 	s.start()
 	// The first build fills a cache of the repository's own, which takes longer than Eventually waits on a busy machine.
-	for s.served().known().Last.State == "" && !s.served().agenda.troubled() {
+	for s.served().known().Last.State == "" && !s.served().scheduler.troubled() {
 		giteatest.NextSecond()
 	}
 	equal(t, fmt.Sprint("passes, with the page ", s.Wiki()), s.served().known().Last.Verdicts[qa.Pass], 2)

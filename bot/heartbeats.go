@@ -57,7 +57,7 @@ func (t *task) cycle(ctx context.Context, scope heartbeat.Scope) (heartbeat.Summ
 	return summary, nil
 }
 
-// heartbeat runs package heartbeat once, and returns an error unless it published. It obeys no command, unless the request has a Divide.
+// heartbeat runs package heartbeat once, and returns an error unless it published. It answers no command, unless the request has a Divide.
 func (t *task) heartbeat(ctx context.Context, request heartbeat.Request) (heartbeat.Summary, error) {
 	request.MustPublish, request.Order, request.Jobs, request.Patience = true, t.order, t.server.options.Jobs, t.patience()
 	if request.Divide == nil {

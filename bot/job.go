@@ -14,7 +14,7 @@ type kind string
 // The kinds. A new one needs a key that tells its jobs apart, and a case in task.do.
 const (
 	questionJob    kind = "question"    // answer a comment that only asks
-	commandJob     kind = "command"     // obey a comment; with none, look for what polling would find on the issue, or anywhere
+	commandJob     kind = "command"     // answer a comment; with none, look for what polling would find on the issue, or anywhere
 	pushJob        kind = "push"        // retest the failing cases
 	mirrorJob      kind = "mirror"      // sync; with an issue, read that one again
 	pullJob        kind = "pull"        // check a pull request; with none, look for those that lack a result

@@ -51,7 +51,7 @@ func (m *metrics) watch(repos []*repository) {
 			m.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, read))
 		}
 		gauge("qabot_queue_depth", "Jobs that wait or run.", prometheus.Labels{}, func() float64 { return float64(r.queue.depth()) })
-		gauge("qabot_repo_ok", "0 while a task waits to be tried again.", prometheus.Labels{}, func() float64 { return oneIf(!r.agenda.troubled()) })
+		gauge("qabot_repo_ok", "0 while a task waits to be tried again.", prometheus.Labels{}, func() float64 { return oneIf(!r.scheduler.troubled()) })
 		gauge("qabot_last_heartbeat_timestamp_seconds", "When the last scheduled heartbeat ended; 0 before the first.", prometheus.Labels{},
 			func() float64 { return float64(max(r.known().Last.Time.Unix(), 0)) })
 		for _, state := range []qa.RunState{qa.RunDone, qa.RunEscalated, qa.RunBlocked, qa.RunAborted} {

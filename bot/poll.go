@@ -42,7 +42,7 @@ func (r *repository) keepPolling(ctx context.Context) {
 			r.log.Warn("polling failed; qabot keeps trying, and does not log each failure", "cause", err)
 		case err == nil && failing:
 			r.log.Info("polling works again")
-			r.agenda.hurry()
+			r.scheduler.hurry()
 			trySend(r.wake, struct{}{})
 		}
 		failing = err != nil

@@ -31,14 +31,14 @@ const (
 
 // repository is one --repo, with a folder of its own.
 type repository struct {
-	server *Server
-	label  string // as the operator named it
-	dir    string
-	log    *slog.Logger
-	queue  *queue
-	agenda *agenda
-	wake   chan struct{}
-	heard  chan job // commands and pull requests that nobody has been told of yet
+	server    *Server
+	label     string // as the operator named it
+	dir       string
+	log       *slog.Logger
+	queue     *queue
+	scheduler *scheduler
+	wake      chan struct{}
+	heard     chan job // commands and pull requests that nobody has been told of yet
 
 	workspaces            []*workspaceDir
 	order                 *heartbeat.Order
@@ -129,7 +129,7 @@ func (s *Server) openRepositories() ([]*repository, error) {
 func (s *Server) openRepository(name string) (*repository, error) {
 	r := &repository{
 		server: s, label: name, log: s.options.Log.With("repo", name),
-		agenda: newAgenda(s.options.Poll, min(s.options.Jobs+1, maxSideBySide)), order: heartbeat.NewOrder(),
+		scheduler: newScheduler(s.options.Poll, min(s.options.Jobs+1, maxSideBySide)), order: heartbeat.NewOrder(),
 		wake: make(chan struct{}, 1), heard: make(chan job, maxUnacknowledged),
 		state: state{Format: qa.Format, Code: place{Name: name}, Tracker: place{Name: name}},
 	}
@@ -193,9 +193,9 @@ func (r *repository) add(j job) error {
 	switch {
 	case !news || j.Kind == mirrorJob:
 	case j.Kind == pushJob:
-		r.agenda.hurry()
+		r.scheduler.hurry()
 	default:
-		r.agenda.hurry(j.group())
+		r.scheduler.hurry(j.group())
 	}
 	if news && (j.Comment.MayPush || j.Kind == pullJob) {
 		trySend(r.heard, j)

@@ -51,7 +51,7 @@ func (t *task) do(ctx context.Context) error {
 	case pushJob, mirrorJob:
 		return t.atTip(ctx, t.catchUp)
 	case commandJob:
-		return t.atTip(ctx, t.obey)
+		return t.atTip(ctx, t.runCommands)
 	case pullJob:
 		return t.atTip(ctx, t.checkPull)
 	case branchJob:
@@ -114,11 +114,11 @@ func (t *task) settle(err error) (pause time.Duration, _ error) {
 			}
 		}
 		if err == nil {
-			t.agenda.succeeded(group)
+			t.scheduler.succeeded(group)
 		} else {
-			pause = t.agenda.failed(group, time.Now())
+			pause = t.scheduler.failed(group, time.Now())
 		}
-		t.agenda.ended(group)
+		t.scheduler.ended(group)
 		trySend(t.wake, struct{}{})
 	})
 	return pause, err

@@ -125,7 +125,7 @@ func TestTroubleInOneRepositoryStopsNoOtherAndLosesNoJob(t *testing.T) {
 
 	panics.Store(true)
 	asked := s.Comment(issue, "/qa rerun TC-1")
-	giteatest.Eventually(t, "the panic", s.served().agenda.troubled)
+	giteatest.Eventually(t, "the panic", s.served().scheduler.troubled)
 	broken := s.clone.Publish("Break the inventory", giteatest.Files{workspace.InventoryFile: "| ID |\n|---|\n| TC-1 |\n| TC-1 |\n"})
 	giteatest.Eventually(t, "the push to be taken", func() bool { return strings.Count(inventoryIn(s), "TC-1") == 2 })
 	panics.Store(false)

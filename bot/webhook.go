@@ -107,7 +107,7 @@ func (s *Server) health(c echo.Context) error {
 		Repos  []repoHealth `json:"repos"`
 	}{Status: "ok"}
 	for _, r := range s.repos {
-		health := repoHealth{r.label, !r.agenda.troubled(), r.queue.depth()}
+		health := repoHealth{r.label, !r.scheduler.troubled(), r.queue.depth()}
 		if report.Repos = append(report.Repos, health); !health.OK {
 			report.Status = "degraded"
 		}

@@ -18,7 +18,7 @@ func (r *repository) work(ctx context.Context) {
 	defer tasks.Wait()
 	for ctx.Err() == nil {
 		untilDue := min(r.keepSchedule(time.Now()), r.keepBranchSchedules(time.Now()))
-		wait := r.agenda.startNext(r.startable(), time.Now(), func(jobs []job) bool {
+		wait := r.scheduler.startNext(r.startable(), time.Now(), func(jobs []job) bool {
 			t := r.newTask(jobs)
 			if t != nil {
 				tasks.Go(func() { t.attempt(ctx) })

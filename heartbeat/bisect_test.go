@@ -200,7 +200,7 @@ func TestBisectOnCommandInAShallowCloneWithNoPassOnRecord(t *testing.T) {
 
 	other := p.OpenIssue("A question", "")
 	asked, idle := p.Comment(1, "/qa bisect"), p.Comment(other, "/qa bisect")
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(1, asked, "First bad commit", string(culprit), "Jam the door", "`product/TC-1.sh`")
 	p.wantReply(other, idle, "no open failure")
 }
@@ -230,7 +230,7 @@ func TestOverlappingFaultsAreFiledAssignedRevertedAndVerified(t *testing.T) {
 	p.EditIssue(1, giteatest.Fields{"assignees": []string{}})
 	p.setPulls(true)
 	asked, again := p.Comment(1, "/qa revert"), p.Comment(1, "/qa revert")
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(1, asked, "ready for review", "/pulls/3", "`ant`", "`bee`")
 	p.wantReply(1, again, "open already")
 	if pull := p.pull(); pull.Merged || !strings.Contains(p.clone.Git("ls-remote", "origin"), pull.Head) || p.Issue(1).Closed {
@@ -248,7 +248,7 @@ func TestOverlappingFaultsAreFiledAssignedRevertedAndVerified(t *testing.T) {
 	p.setPulls(true)
 	p.clone.Publish("Free the dog too", giteatest.Files{"broken": "-\n-\n-\n-\ncat dog\n"})
 	conflicted := p.Comment(2, "/qa revert")
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(2, conflicted, "does not revert cleanly", "`broken`")
 }
 
@@ -261,7 +261,7 @@ func TestARevertThatBreaksAnotherCaseIsRefused(t *testing.T) {
 	p.beat("open_failure 1")
 	p.setPulls(true)
 	asked := p.Comment(1, "/qa revert")
-	p.obeyOnly()
+	p.commandsOnly()
 	if p.wantReply(1, asked, "Not done", "It breaks:** TC-2"); strings.Contains(p.clone.Git("ls-remote", "origin"), "revert") {
 		t.Error("a revert that was not proven was pushed")
 	}

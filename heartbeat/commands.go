@@ -50,7 +50,7 @@ func interpret(ctx context.Context, p *project.Project, s *state.Session, reques
 	if len(intents.Submissions) == 0 {
 		return intents, nil
 	}
-	outcomes, err := submit.Obey(ctx, p, s, intents.Submissions)
+	outcomes, err := submit.RecordCommands(ctx, p, s, intents.Submissions)
 	snapshot := commandSnapshot(p, s.Draft)
 	snapshot.Submitted = outcomes
 	return commands.Interpret(snapshot, requests), err

@@ -38,8 +38,8 @@ func (p *testProject) wantReply(number qa.IssueNumber, id qa.CommentID, parts ..
 	wantText(p.t, "the reply", replies[0], parts...)
 }
 
-// obeyOnly is a cycle that runs only what commands ask for.
-func (p *testProject) obeyOnly(writes ...string) Summary {
+// commandsOnly is a cycle that runs only what commands ask for.
+func (p *testProject) commandsOnly(writes ...string) Summary {
 	p.t.Helper()
 	return p.expect(p.run(Request{Scope: None}), writes...)
 }
@@ -57,14 +57,14 @@ func TestPolledCommandsAreAnsweredOnce(t *testing.T) {
 	p.EditComment(edited, "/qa rerun TC-1")
 	typo, unknown, bare := p.Comment(issue, "/qa rerum"), p.Comment(issue, "/qa rerun TC-9"), p.Comment(issue, "/qa rerun")
 	help := p.Comment(issue, "@"+p.Bot.Login+" help")
-	if summary := p.obeyOnly(); summary.RunScope != 0 {
+	if summary := p.commandsOnly(); summary.RunScope != 0 {
 		t.Errorf("%d cases ran", summary.RunScope)
 	}
 	rerun := p.Comment(issue, "Once more.\n/qa rerun tc-2")
-	if summary := p.obeyOnly(); summary.RunScope != 1 || summary.Cases[1].Verdict != qa.Pass {
+	if summary := p.commandsOnly(); summary.RunScope != 1 || summary.Cases[1].Verdict != qa.Pass {
 		t.Errorf("the rerun is %+v", summary)
 	}
-	if summary := p.elsewhere().obeyOnly(); summary.RunScope != 0 {
+	if summary := p.elsewhere().commandsOnly(); summary.RunScope != 0 {
 		t.Error("another machine ran the command again")
 	}
 
@@ -150,7 +150,7 @@ func TestRejectDropsWhatWasAsked(t *testing.T) {
 	p.beat("open_question 1")
 	p.As(p.Stranger).Comment(1, "/qa approve")
 	reject := p.Comment(1, "/qa reject")
-	p.obeyOnly("resolved 1")
+	p.commandsOnly("resolved 1")
 	p.wantReply(1, reject, "Rejected")
 	if summary := p.beat(); summary.State != qa.RunDone || len(p.openIssues()) > 0 {
 		t.Errorf("the state is %s, with the open issues %v", summary.State, p.openIssues())
@@ -165,7 +165,7 @@ func TestMoreThanTwentyCommandsAMinuteAreRefusedOnce(t *testing.T) {
 	p.Comment(issue, strings.Repeat("/qa help\n", 10))
 	allowed := p.Comment(issue, strings.Repeat("/qa help\n", 10))
 	excess, more := p.Comment(issue, "/qa rerun TC-1"), p.Comment(issue, "/qa rerun TC-1")
-	if ran := p.obeyOnly().RunScope + p.obeyOnly().RunScope; ran > 0 || len(p.replies(issue, more)) > 0 {
+	if ran := p.commandsOnly().RunScope + p.commandsOnly().RunScope; ran > 0 || len(p.replies(issue, more)) > 0 {
 		t.Errorf("past the limit %d cases ran, with the replies %q", ran, p.replies(issue, more))
 	}
 	p.wantReply(issue, allowed, "/qa bisect")

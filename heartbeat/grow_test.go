@@ -257,7 +257,7 @@ func TestAMaintainersScriptBecomesACase(t *testing.T) {
 	green, always, missing := p.Comment(1, add("true")), p.Comment(1, add("false")), p.Comment(1, add("no-such-program"))
 	bare, regretted := p.Comment(1, "/qa add"), p.Comment(1, add("sh product/TC-1.sh # again"))
 	good := p.Comment(1, add("touch '"+p.outside+"/escaped' 2>/dev/null\r\nsh product/TC-1.sh 2>/dev/null"))
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(1, stranger, "Not done")
 	p.wantReply(1, green, "Not added: it passes with the fault")
 	p.wantReply(1, always, "Not added: it also fails")
@@ -293,14 +293,14 @@ func TestABugReportsTranscriptRunsOnlyOnceAMaintainerAgrees(t *testing.T) {
 	p.wantReply(bug, early, "fenced script")
 	p.beat()
 	stranger := p.As(p.Stranger).Comment(bug, "/qa add")
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(bug, stranger, "Not done")
 	if offers := p.botSaid(bug, "It has not been run"); len(offers) != 1 || len(p.Comments(1))+len(p.OpenPulls()) > 0 {
 		t.Fatalf("the offers are %q, and the pull requests %+v", offers, p.OpenPulls())
 	}
 
 	add := p.Comment(bug, "/qa add")
-	p.obeyOnly()
+	p.commandsOnly()
 	p.wantReply(bug, add, "Proposed as TC-2", "No good commit is known yet")
 	fix := p.clone.Publish("Switch the lamp on", giteatest.Files{"product/lamp": "on\n"})
 	p.elsewhere().beat()

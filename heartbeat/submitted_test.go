@@ -62,7 +62,7 @@ func TestSubmittedResultsAreFiledAndSignOffARelease(t *testing.T) {
 	if summary, err := Run(ctx, p.options(), Request{Scope: None}); err != nil || !summary.Stopped() {
 		t.Fatalf("the killed heartbeat is %s: %v", summary.State, err)
 	}
-	if summary := p.obeyOnly("open_failure 3"); summary.ExecutedCount != 0 {
+	if summary := p.commandsOnly("open_failure 3"); summary.ExecutedCount != 0 {
 		t.Errorf("%d cases count as executed", summary.ExecutedCount)
 	}
 	p.wantReply(1, stranger, "Not done")
@@ -84,7 +84,7 @@ func TestSubmittedResultsAreFiledAndSignOffARelease(t *testing.T) {
 
 	p.Comment(1, "/qa pass: green after a new cable")
 	p.Comment(3, "/qa quarantine: the rig has no fan")
-	p.obeyOnly("fixed 1")
+	p.commandsOnly("fixed 1")
 	wantText(t, "the release's page", p.Wiki()["Release v1"], "Signed off", "the rig has no fan", "green after a new cable", "/case-CI-1.md)")
 	wantText(t, "the status page", p.page(), "submitted", "the rig has no fan")
 	p.verify()

@@ -18,9 +18,9 @@ func serveCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "serve --data DIR --repo OWNER/NAME...",
-		Short: "Run as a bot: keep the schedule, obey /qa commands and check pull requests",
+		Short: "Run as a bot: keep the schedule, answer /qa commands and check pull requests",
 		Long: `Keeps a clone of each repository under --data. It runs a heartbeat when the
-schedule says so, retests failing cases after a push, obeys /qa commands and
+schedule says so, retests failing cases after a push, answers /qa commands and
 checks pull requests. Cases are confined, and get only the variables that
 QABOT_PASS_ENV lists.
 

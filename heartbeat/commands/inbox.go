@@ -150,10 +150,10 @@ func (in Inbox) commentsOf(r Request) Comments {
 	return in.Tracker
 }
 
-// Acknowledge reacts to each comment that will be obeyed.
+// Acknowledge reacts to each comment that will be carried out.
 func (in Inbox) Acknowledge(ctx context.Context, replies []Reply) {
 	for _, reply := range replies {
-		if reply.Obeyed {
+		if reply.Accepted {
 			in.Project.Notices.NoteError(in.commentsOf(reply.To).React(ctx, reply.To.ID, forge.Eyes))
 		}
 	}

@@ -53,7 +53,7 @@ type interpreter struct {
 	intents  Intents
 }
 
-// request obeys or refuses one comment.
+// request accepts or refuses one comment.
 func (in *interpreter) request(r Request) {
 	commands := command.Parse(r.Body, in.snapshot.Bot)
 	if len(commands) == 0 {
@@ -73,7 +73,7 @@ func (in *interpreter) request(r Request) {
 		for _, cmd := range commands {
 			parts := []Part{refuseAuthor(r)}
 			if r.MayPush || cmd.Verb.IsQuestion() {
-				parts, reply.Obeyed = in.onBranches(r, cmd), true
+				parts, reply.Accepted = in.onBranches(r, cmd), true
 			}
 			reply.Parts = append(reply.Parts, parts...)
 		}

@@ -17,9 +17,9 @@ import (
 // Reply is the one answer to a comment, not yet put into words.
 type Reply struct {
 	To Request
-	// Obeyed is false when the whole comment was refused.
-	Obeyed bool
-	Parts  []Part // one for each command
+	// Accepted is false when the whole comment was refused.
+	Accepted bool
+	Parts    []Part // one for each command
 }
 
 // Part is one command's part of a reply.

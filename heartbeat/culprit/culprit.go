@@ -51,7 +51,7 @@ type finder struct {
 	results []qa.Result
 	asked   []qa.Signature
 	spare   *budget.Budget
-	ran     bool // this heartbeat ran cases, and did not only obey commands
+	ran     bool // this heartbeat ran cases, and did not only carry out commands
 }
 
 // faults lists those that fit, the most important first.

@@ -38,7 +38,7 @@ type Pages struct {
 	recorded wiki.Details
 }
 
-// New takes the run's results. There are none if it only obeyed commands.
+// New takes the run's results. There are none if it only carried out commands.
 func New(ctx context.Context, p *project.Project, s *state.Session, results []qa.Result) *Pages {
 	r := &Pages{project: p, session: s, results: results, files: os.DirFS(p.Root)}
 	if p.Target.Fetched {

@@ -133,7 +133,7 @@ func MarkQueued(ctx context.Context, repo Repo, head qa.Commit, text *templates.
 	return repo.EnsureStatus(ctx, head, forge.Status{Context: statusContext, State: forge.Pending, Description: text.Say("pull.queued", nil)})
 }
 
-// Rerun obeys "/qa rerun", and returns the reply. It runs the head that the comment's author saw, and no other.
+// Rerun carries out "/qa rerun", and returns the reply. It runs the head that the comment's author saw, and no other.
 func (c Checker) Rerun(ctx context.Context, comment qa.Comment, named []qa.Case) (string, error) {
 	pull, refusal, err := c.seenBy(ctx, comment)
 	if err != nil || refusal != "" {

@@ -44,8 +44,8 @@ type Outcome struct {
 	Refused error
 }
 
-// Obey records the commands in order. One that a killed heartbeat had already recorded is not recorded again.
-func Obey(ctx context.Context, p *project.Project, s *state.Session, commands []Command) ([]Outcome, error) {
+// RecordCommands records the commands in order. One that a killed heartbeat had already recorded is not recorded again.
+func RecordCommands(ctx context.Context, p *project.Project, s *state.Session, commands []Command) ([]Outcome, error) {
 	log, err := s.Draft.TestLog()
 	if err != nil {
 		return nil, err

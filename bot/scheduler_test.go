@@ -9,7 +9,7 @@ import (
 )
 
 // start starts all that may start, and names the groups.
-func start(a *agenda, jobs []job, now time.Time) (groups []group) {
+func start(a *scheduler, jobs []job, now time.Time) (groups []group) {
 	for wait := time.Duration(0); wait == 0; {
 		wait = a.startNext(jobs, now, func(task []job) bool { groups = append(groups, task[0].group()); return true })
 	}
@@ -18,7 +18,7 @@ func start(a *agenda, jobs []job, now time.Time) (groups []group) {
 
 func TestOnlyTheDefaultBranchsOwnWorkWaitsForAHeartbeat(t *testing.T) {
 	t.Parallel()
-	a, now := newAgenda(time.Minute, 2), time.Now()
+	a, now := newScheduler(time.Minute, 2), time.Now()
 	jobs := []job{
 		{Kind: heartbeatJob}, {Kind: pushJob}, {Kind: pullJob, Issue: 3}, {Kind: pullJob, Issue: 4}, {Kind: pullJob, Issue: 5},
 		{Kind: commandJob, Issue: 1, Comment: comment{ID: 1}}, {Kind: commandJob, Issue: 1, Comment: comment{ID: 2}}, {Kind: questionJob},
@@ -33,7 +33,7 @@ func TestOnlyTheDefaultBranchsOwnWorkWaitsForAHeartbeat(t *testing.T) {
 
 func TestAFailedGroupWaitsLongerEachTime(t *testing.T) {
 	t.Parallel()
-	a, now := newAgenda(time.Minute, 2), time.Now()
+	a, now := newScheduler(time.Minute, 2), time.Now()
 	var short, long []time.Duration
 	for range 9 {
 		short, long = append(short, a.failed(cycleGroup, now)), append(long, a.failed(heartbeatGroup, now))

@@ -16,8 +16,8 @@ const (
 	longestHeartbeatRetry = 60
 )
 
-// agenda decides which jobs start next. It is safe for concurrent use.
-type agenda struct {
+// scheduler decides which jobs start next. It is safe for concurrent use.
+type scheduler struct {
 	poll time.Duration
 	// sideBySide is how many tasks of one kind may run at once.
 	sideBySide int
@@ -33,13 +33,13 @@ type setback struct {
 	until time.Time
 }
 
-func newAgenda(poll time.Duration, sideBySide int) *agenda {
-	return &agenda{poll: poll, sideBySide: sideBySide, running: map[group]kind{}, setbacks: map[group]setback{}}
+func newScheduler(poll time.Duration, sideBySide int) *scheduler {
+	return &scheduler{poll: poll, sideBySide: sideBySide, running: map[group]kind{}, setbacks: map[group]setback{}}
 }
 
 // startNext takes the jobs, oldest first, and calls start with the groups that may begin now, until it accepts
 // one. That group runs until ended is called. The result is how long to wait before asking again.
-func (a *agenda) startNext(jobs []job, now time.Time, start func([]job) bool) (wait time.Duration) {
+func (a *scheduler) startNext(jobs []job, now time.Time, start func([]job) bool) (wait time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	wait = a.poll
@@ -64,7 +64,7 @@ func (a *agenda) startNext(jobs []job, now time.Time, start func([]job) bool) (w
 }
 
 // hasRoom reports whether a job may start beside those that run.
-func (a *agenda) hasRoom(j job) bool {
+func (a *scheduler) hasRoom(j job) bool {
 	own, alike := j.group(), 0
 	for g, k := range a.running {
 		if g == own || (g.ofDefaultBranch() && own.ofDefaultBranch()) {
@@ -78,14 +78,14 @@ func (a *agenda) hasRoom(j job) bool {
 }
 
 // ended lets a group start again.
-func (a *agenda) ended(g group) {
+func (a *scheduler) ended(g group) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.running, g)
 }
 
 // failed makes a group wait twice as long as it last did.
-func (a *agenda) failed(g group, now time.Time) time.Duration {
+func (a *scheduler) failed(g group, now time.Time) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	shortest, longest := a.poll/retriesAPoll, a.poll*longestRetry
@@ -97,14 +97,14 @@ func (a *agenda) failed(g group, now time.Time) time.Duration {
 	return pause
 }
 
-func (a *agenda) succeeded(g group) {
+func (a *scheduler) succeeded(g group) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.setbacks, g)
 }
 
 // hurry ends the wait of some groups, or of all, after news that may have fixed what failed.
-func (a *agenda) hurry(groups ...group) {
+func (a *scheduler) hurry(groups ...group) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for g, s := range a.setbacks {
@@ -114,7 +114,7 @@ func (a *agenda) hurry(groups ...group) {
 	}
 }
 
-func (a *agenda) troubled() bool {
+func (a *scheduler) troubled() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return len(a.setbacks) > 0
