@@ -211,17 +211,31 @@ func TestATestThatBrokeAgainBetweenTwoHeartbeatsNamesTheLaterCommit(t *testing.T
 	t.Parallel()
 	for from := 1; from < 28; from += 2 {
 		for _, again := range []int{from + 2, 30} {
-			for _, limit := range []int{0, 3} {
+			for _, limit := range []int{0, 1} {
 				repo := line(30, bug{from: from, until: again - 1, tests: []int{0}, message: "boom"}, bug{from: again, tests: []int{0}, message: "boom"})
 				w := newWorld(t, repo)
 				w.beat(0)
-				for range 20 { // with a limit, each heartbeat makes only so many runs
+				for range 1 + 40*limit { // with a limit, each heartbeat makes only so many runs
 					repo.runs, repo.limit = 0, limit
 					w.beat(30)
 				}
 				if len(w.issues) != 1 || !slices.Equal(w.issues[0].suspects, []int{again}) {
 					t.Errorf("broken at %d and %d, with a limit of %d: %+v", from, again, limit, w.issues)
 				}
+			}
+		}
+	}
+}
+
+func TestARevertThatWasMergedLaterCountsFromItsMerge(t *testing.T) {
+	t.Parallel()
+	for from := 1; from <= 10; from++ {
+		for _, isolates := range []bool{false, true} {
+			repo := line(30, bug{from: from, until: 11, tests: []int{0}, message: "boom"}, bug{from: 27, tests: []int{0}, message: "boom"})
+			repo.isolates, repo.parents[12], repo.parents[24] = isolates, []int{10}, []int{23, 11}
+			w := newWorld(t, repo)
+			if w.beat(0, 30); len(w.issues) != 1 || !slices.Equal(w.issues[0].suspects, []int{27}) {
+				t.Errorf("first broken at %d: %+v", from, w.issues)
 			}
 		}
 	}

@@ -19,7 +19,11 @@ func (f *culpritFinder) tryReverts(g *group, culprit *history.Culprit) error {
 		if !slices.Contains(f.hints, suspect.Commit) {
 			continue
 		}
-		verdict, err := f.runTwiceIfPassing(g, Job{Case: g.Instance(), Commit: f.fault.Since.Commit, Revert: suspect.Commit, AsIs: g.AsIs})
+		without := Job{Case: g.Instance(), Commit: f.fault.Since.Commit, Revert: suspect.Commit, AsIs: g.AsIs}
+		verdict, err := f.runAside(g, without)
+		if err == nil && verdict == qa.Pass { // twice, as a parent must
+			verdict, err = f.runAside(g, without)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -31,15 +35,6 @@ func (f *culpritFinder) tryReverts(g *group, culprit *history.Culprit) error {
 		}
 	}
 	return nil
-}
-
-// runTwiceIfPassing asks for two passes, as are asked of a culprit's parent.
-func (f *culpritFinder) runTwiceIfPassing(g *group, job Job) (qa.Verdict, error) {
-	verdict, err := f.runAside(g, job)
-	if err == nil && verdict == qa.Pass {
-		return f.runAside(g, job)
-	}
-	return verdict, err
 }
 
 // runAside makes a run that is no trial. It gives Pass if all the group's tests pass, Fail if all fail as before, and else Skipped.

@@ -19,27 +19,30 @@ func (f *culpritFinder) restartAfterFix(g *group, answer step) (again bool, err 
 	if answer.why != "" || len(answer.suspects) != 1 || answer.seen.passes > 0 || g.symptoms[0].Flaky {
 		return false, nil
 	}
-	tried := sum(g.Trials)
 	for _, commit := range f.undoers(f.graphs[g.Base], answer.suspects[0]) {
-		if tried.tallies[commit].runs()+tried.skipped[commit] > 0 {
+		if slices.ContainsFunc(g.Trials, func(t history.Trial) bool { return t.Commit == commit }) {
 			continue
 		}
-		verdict, err := f.runTwiceIfPassing(g, Job{Case: g.Instance(), Commit: commit, AsIs: g.AsIs})
+		job := Job{Case: g.Instance(), Commit: commit, AsIs: g.AsIs}
+		if g.Alone {
+			job.Only = g.symptoms[0].Test
+		}
+		verdict, err := f.runAside(g, job)
 		if err != nil {
 			return false, err
 		}
-		g.Steps++
-		if trial := (history.Trial{Commit: commit, Verdict: verdict}); verdict != qa.Pass {
-			g.Trials = slices.Insert(g.Trials, 0, trial) // the culprit's own runs must stay the last
-		} else {
-			g.Base, g.Widened, g.Trials, g.Steps = commit, false, []history.Trial{trial, trial}, g.Steps+1
+		trial := history.Trial{Commit: commit, Verdict: verdict}
+		if g.Steps++; verdict == qa.Pass { // if that was chance, the new search will widen
+			g.Base, g.Widened, g.Trials = commit, false, []history.Trial{trial}
 			return true, nil
 		}
+		g.Trials = slices.Insert(g.Trials, 0, trial) // the culprit's own runs must stay the last
 	}
 	return false, nil
 }
 
 // undoers lists the first few commits after a culprit that remove a line which it added, or put back one which it removed.
+// For one on another branch it lists the merge.
 func (f *culpritFinder) undoers(g *graph, culprit qa.Commit) (commits []qa.Commit) {
 	node := g.nodes[culprit]
 	var broke *changedLines
@@ -52,10 +55,25 @@ func (f *culpritFinder) undoers(g *graph, culprit qa.Commit) (commits []qa.Commi
 			broke = f.linesOf(culprit)
 		}
 		if f.linesOf(commit.ID).undoes(broke) {
-			commits = append(commits, commit.ID)
+			commits = append(commits, g.commits[g.joined(node, later)].ID)
 		}
 	}
 	return commits
+}
+
+// joined is the first node that has a fix, and after which no commit has the culprit without it.
+func (g *graph) joined(culprit, fix int) int {
+	needed := []int{fix}
+	for node := culprit; node < g.tip(); node++ {
+		if g.contains(node, culprit) && !g.contains(node, fix) {
+			needed = append(needed, node)
+		}
+	}
+	first := fix
+	for slices.ContainsFunc(needed, func(node int) bool { return !g.contains(first, node) }) {
+		first++ // the tip has them all
+	}
+	return first
 }
 
 // changedLines are those that a commit added and removed, but for mere brackets.
