@@ -278,7 +278,9 @@ func TestAFlakyFailureIsNoKillAmongRealOnes(t *testing.T) {
 	const gap = "prices.sh:3 survived `c=1` is removed"
 	for _, runs := range []string{"[ $run = 5 ]", "[ $run = 5 -o $run = 7 ]"} { // its first run, and its first after the shared one
 		repo, _ := checksOfThree(t, "true", runs)
-		want(t, find(t, repo, wholeFile), 2, gap)
+		report := find(t, repo, wholeFile)
+		want(t, report, 2, gap)
+		projecttest.WantText(t, "the notes", strings.Join(report.Notes, "\n"), "1 failing or flaky test")
 	}
 }
 

@@ -15,6 +15,8 @@ type firstRun struct {
 	version *version
 	observation
 	passes map[qa.TestID]bool
+	// doubtful is set if a test that failed here passed in the shared run. This run then counts towards no kill.
+	doubtful bool
 }
 
 // tryTogether tries some lines of one file. A kill needs a second failure, and mutants that fail different tests get theirs in one run.
@@ -38,10 +40,10 @@ func (s *search) tryTogether(ctx context.Context, lines []*line) error {
 		}
 	}
 	for _, l := range waiting {
-		if l.outcome == "" {
-			if err := s.try(ctx, l); err != nil {
-				return err
-			}
+		if l.outcome != "" {
+			l.first = nil
+		} else if err := s.try(ctx, l); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -101,21 +103,13 @@ func (s *search) confirmTogether(ctx context.Context, group []*line) error {
 	interact := slices.ContainsFunc(o.failed, func(test qa.TestID) bool {
 		return !slices.ContainsFunc(group, func(l *line) bool { return !l.first.passes[test] })
 	})
-	var doubtful []*line
 	for _, l := range group {
 		l.took += time.Since(started) / time.Duration(len(group))
 		own := ownFailures(l, group)
-		again := slices.DeleteFunc(slices.Clone(own), func(test qa.TestID) bool { return !slices.Contains(o.failed, test) })
-		switch {
-		case o.outcome == mutate.Killed && !interact && len(again) > 0:
+		l.first.doubtful = slices.ContainsFunc(own, func(test qa.TestID) bool { return slices.Contains(o.passed, test) })
+		again := slices.DeleteFunc(own, func(test qa.TestID) bool { return !slices.Contains(o.failed, test) })
+		if o.outcome == mutate.Killed && !interact && len(again) > 0 {
 			l.outcome, l.kill = mutate.Killed, newKill(j, again...)
-		case slices.ContainsFunc(own, func(test qa.TestID) bool { return slices.Contains(o.passed, test) }):
-			doubtful = append(doubtful, l)
-		}
-	}
-	for _, l := range group {
-		if l.outcome != "" || slices.Contains(doubtful, l) { // a failure that did not come again counts for nothing
-			l.first = nil
 		}
 	}
 	return nil

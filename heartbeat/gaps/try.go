@@ -157,13 +157,7 @@ func (j *job) oneOf(tests []qa.TestID) (alone *job) {
 // runSteadily runs a job on a mutant until the outcome is no matter of chance. first, which may be nil, counts if it is of this job.
 func (s *search) runSteadily(ctx context.Context, j *job, v *version, first *firstRun) (mutate.Outcome, kill, error) {
 	const maxReruns = 4
-	var o observation
-	var err error
-	if first != nil && first.job == j {
-		o = first.observation
-	} else {
-		o, err = s.runInTime(ctx, j, v)
-	}
+	o, err := s.reuseOrRun(ctx, j, v, first)
 	if err != nil || o.outcome != mutate.Killed {
 		return o.outcome, kill{}, err
 	}
@@ -175,20 +169,37 @@ func (s *search) runSteadily(ctx context.Context, j *job, v *version, first *fir
 		if o, err = s.suite.run(ctx, j, v); err != nil || o.outcome != mutate.Killed && o.outcome != mutate.Missed {
 			return o.outcome, kill{}, err
 		}
-		var again []qa.TestID
-		for _, test := range suspects {
-			if slices.Contains(o.failed, test) {
-				again = append(again, test)
-			} else if o.outcome == mutate.Missed || slices.Contains(o.passed, test) {
-				j.flaky[test] = true
-			}
-		}
-		if k := newKill(j, again...); o.outcome == mutate.Missed || len(k.steadyTests()) > 0 {
+		if k := newKill(j, j.failedAgain(suspects, o)...); o.outcome == mutate.Missed || len(k.steadyTests()) > 0 {
 			return o.outcome, k, nil
 		}
 		suspects = o.failed
 	}
 	return mutate.Unclear, kill{}, nil
+}
+
+// reuseOrRun gives a mutant's first run of a job.
+func (s *search) reuseOrRun(ctx context.Context, j *job, v *version, first *firstRun) (observation, error) {
+	if first == nil || first.job != j {
+		return s.runInTime(ctx, j, v)
+	}
+	if !first.doubtful {
+		return first.observation, nil
+	}
+	o, err := s.runInTime(ctx, j, v)
+	j.failedAgain(first.failed, o)
+	return o, err
+}
+
+// failedAgain lists those of some failed tests that another run on the same code fails too. Those that pass in it are flaky.
+func (j *job) failedAgain(failed []qa.TestID, o observation) (again []qa.TestID) {
+	for _, test := range failed {
+		if slices.Contains(o.failed, test) {
+			again = append(again, test)
+		} else if o.outcome == mutate.Missed || slices.Contains(o.passed, test) {
+			j.flaky[test] = true
+		}
+	}
+	return again
 }
 
 // confirmAlone runs just one of the tests that failed on a mutant again. Its failure counts only if it passes alone with no mutant.
