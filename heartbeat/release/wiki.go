@@ -112,5 +112,5 @@ func writePage(ctx context.Context, p *project.Project, site wiki.Site, report R
 		}
 		return markdown.Code(string(run)) // a run from before there were pages
 	})
-	return tracker.API.PutWikiPage(ctx, title, marker.Sign(p.Masker.String(page)), "Release report")
+	return tracker.API.PutWikiPage(ctx, title, marker.Sign(p.Masker.String(page)), p.Text.Say("commit.release_report", nil))
 }
