@@ -21,6 +21,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"qabot/internal/tempdir"
 )
 
@@ -187,19 +189,32 @@ func (t *Tree) fill(ctx context.Context, root *os.Root, files Files) error {
 			}
 		}
 	}
-	for _, name := range missing[nil] {
-		if err := errors.Join(ctx.Err(), files[name].write(root, name)); err != nil {
-			return err
-		}
+	if err := files.write(ctx, root, missing[nil]); err != nil {
+		return err
 	}
 	for _, name := range slices.Concat(slices.Collect(maps.Values(missing))...) {
 		info, err := os.Lstat(t.path(name))
 		if err != nil {
 			return err
 		}
-		t.notes[name] = note{ID: files[name].ID, Mode: files[name].Mode, Stamp: stampOf(info), Sum: t.sum(name, info)}
+		t.notes[name] = note{ID: files[name].ID, Mode: files[name].Mode, Stamp: stampOf(info), Sum: t.sum(name, info, files[name].Data)}
 	}
 	return nil
+}
+
+// write writes some of the files, side by side. Sorted names keep the writers in different folders.
+func (f Files) write(ctx context.Context, root *os.Root, names []string) error {
+	const parts = 4
+	var writers errgroup.Group
+	for part := range slices.Chunk(names, len(names)/parts+1) {
+		writers.Go(func() (err error) {
+			for i := 0; i < len(part) && err == nil; i++ {
+				err = errors.Join(ctx.Err(), f[part[i]].write(root, part[i]))
+			}
+			return err
+		})
+	}
+	return writers.Wait()
 }
 
 func (f File) write(root *os.Root, name string) error {
@@ -212,8 +227,8 @@ func (f File) write(root *os.Root, name string) error {
 // maxSummed is the size beyond which a file's time stands for its content.
 const maxSummed = 32 << 20
 
-// sum covers what git would call a change: the kind, the run bit and the content.
-func (t *Tree) sum(name string, info fs.FileInfo) string {
+// sum covers what git would call a change: the kind, the run bit and the content. That is read if data is nil.
+func (t *Tree) sum(name string, info fs.FileInfo, data []byte) string {
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, info.Mode()&(fs.ModeType|0o100))
 	switch {
@@ -223,7 +238,9 @@ func (t *Tree) sum(name string, info fs.FileInfo) string {
 	case info.Size() > maxSummed:
 		_, _ = fmt.Fprintln(sum, info.Size(), info.ModTime().UnixNano())
 	case info.Mode().IsRegular():
-		data, _ := os.ReadFile(t.path(name)) // one that cannot be read counts as changed
+		if data == nil {
+			data, _ = os.ReadFile(t.path(name)) // one that cannot be read counts as changed
+		}
 		sum.Write(data)
 	}
 	return string(sum.Sum(nil))
@@ -234,7 +251,7 @@ func (t *Tree) Changed() []string {
 	var changed []string
 	for name, noted := range t.notes {
 		info, err := os.Lstat(t.path(name))
-		if err != nil || stampOf(info) != noted.Stamp && (info.Size() != noted.Stamp.Size || t.sum(name, info) != noted.Sum) {
+		if err != nil || stampOf(info) != noted.Stamp && (info.Size() != noted.Stamp.Size || t.sum(name, info, nil) != noted.Sum) {
 			changed = append(changed, name)
 		}
 	}
