@@ -104,7 +104,7 @@ func cycle(ctx context.Context, p *project.Project, s *state.Session, request Re
 	if err := s.Partial().SaveKilled(); err != nil {
 		return err
 	}
-	if err := s.Sync(ctx); err != nil {
+	if err := s.SyncToFile(ctx); err != nil {
 		return err
 	}
 	intents, err := readCommands(ctx, p, s, request)
@@ -198,7 +198,7 @@ func publish(ctx context.Context, p *project.Project, s *state.Session, intents 
 		return err
 	}
 	if done.selection.makesRun() { // again, because the run may have taken hours
-		if err := s.Sync(ctx); err != nil {
+		if err := s.SyncToFile(ctx); err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,29 @@ func TestASecondRepositoryIsKeptOutOfATracker(t *testing.T) {
 	}
 
 	tracker.Do("DELETE", "/wiki/page/Firmware", nil, nil)
+	wantText(t, "the findings", fmt.Sprint(second.run(Request{}).Findings), "close its issues there, such as issue 1")
+	tracker.Close(1)
 	if summary := second.run(Request{}); summary.Stopped() {
 		t.Errorf("the remedy did not help: %v", summary.Findings)
+	}
+}
+
+func TestARepositoryClosesNoOtherOnesIssueInATrackerWithNoWiki(t *testing.T) {
+	t.Parallel()
+	own := newProject(t, 1, nil)
+	own.SetWiki(false)
+	own.beat()
+	guest := newProject(t, 1, giteatest.Files{workspace.ConfigFile: "tracker_repo: " + own.Name + "\n", "product/TC-1.sh": failing("the door is stuck")})
+	guest.beat("open_failure 1")
+
+	summary := own.run(Request{})
+	wantText(t, "the findings", fmt.Sprint(summary.Findings), guest.Name+" already files its issues in "+own.Name, "such as issue 1")
+	if !summary.Stopped() || own.Issue(1).Closed || len(own.Comments(1)) > 0 {
+		t.Errorf("the other repository's issue was taken over: %+v", summary)
+	}
+
+	guest.SetArchived(true)
+	if summary := own.run(Request{}); summary.Stopped() {
+		t.Errorf("an archived repository keeps its claim: %v", summary.Findings)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"sync"
 	"text/template"
@@ -107,6 +108,16 @@ func (t *Text) Commit(commit qa.Commit) string {
 		return markdown.Code(commit.Short())
 	}
 	return fmt.Sprintf("[%s](%s/commit/%s)", markdown.Code(commit.Short()), t.links.Code, commit)
+}
+
+var commitLink = regexp.MustCompile("`" + `\]\(\S*/([\w.-]+/[\w.-]+)/commit/[0-9a-f]{40,}\)`)
+
+// CommitRepo is the repository, as OWNER/NAME, of the first link that Commit made in a text. It is empty if there is none.
+func CommitRepo(text string) string {
+	if match := commitLink.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // Issue is an issue's number, linked where there is a Gitea.

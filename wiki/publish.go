@@ -38,15 +38,12 @@ func (r *Remote) Foreign() bool {
 	return strings.TrimSpace(r.text) != "" && qa.FindMarker(r.text) != pageMarker()
 }
 
-var commitLink = regexp.MustCompile(`/([\w.-]+/[\w.-]+)/commit/[0-9a-f]{40}\b`)
-
 // Tested is the repository, as OWNER/NAME, whose results the page shows. It is empty if this is no status page.
 func (r *Remote) Tested() string {
-	match := commitLink.FindStringSubmatch(r.text)
-	if match == nil || r.Foreign() {
+	if r.Foreign() {
 		return ""
 	}
-	return match[1]
+	return templates.CommitRepo(r.text)
 }
 
 // Publish replaces the page where that would tell a reader something.

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -67,6 +68,7 @@ func RepoFromRemote(remote string) (string, bool) {
 // Info is what a repository is, and what the token's account may do in it.
 type Info struct {
 	ID            int64
+	Created       time.Time
 	DefaultBranch string
 	Empty         bool
 	Archived      bool
@@ -115,7 +117,7 @@ func (r *Repo) Info(ctx context.Context) (Info, error) {
 		return Info{}, err
 	}
 	return Info{
-		ID: repo.ID, DefaultBranch: repo.DefaultBranch,
+		ID: repo.ID, Created: repo.Created, DefaultBranch: repo.DefaultBranch,
 		Empty: repo.Empty, Archived: repo.Archived, Mirror: repo.Mirror, OpenIssues: repo.OpenIssues, HasActions: repo.HasActions, Readers: readersOf(repo),
 		HasIssues: repo.HasIssues && repo.ExternalTracker == nil,
 		HasWiki:   repo.HasWiki && repo.ExternalWiki == nil,
