@@ -114,6 +114,14 @@ func shellWord(word string) string {
 	return "'./" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
+// shellWords are paths as seen from a folder, each with a space before it.
+func shellWords(dir string, names []string) (words string) {
+	for _, name := range names {
+		words += " " + shellWord(relative(dir, name))
+	}
+	return words
+}
+
 // in makes a command of steps that run one after another in a folder. Empty steps are dropped.
 func in(dir string, steps ...string) string {
 	steps = slices.DeleteFunc(steps, func(step string) bool { return step == "" })

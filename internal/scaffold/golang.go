@@ -26,13 +26,14 @@ var (
 func findGo(d *detection) {
 	modules := d.folders("go.mod")
 	tests := byNearest(modules, d.find("*_test.go"))
+	tested := slices.DeleteFunc(slices.Clone(modules), func(dir string) bool { return !d.matches(goTest, tests[dir]...) })
 	for _, dir := range modules {
-		listed, hasWork := d.inGoWork(dir)
+		work, listed := d.goWork(dir)
 		goCommand := func(verb string) string {
 			if dir != "." {
 				verb += " -C " + shellWord(dir)
 			}
-			if hasWork && !listed {
+			if work != "" && !listed {
 				return "env GOWORK=off go " + verb
 			}
 			return "go " + verb
@@ -43,16 +44,16 @@ func findGo(d *detection) {
 		} else if d.hasIn(dir, "vendor/modules.txt") {
 			setup = ""
 		}
-		switch tested := d.matches(goTest, tests[dir]...); {
+		switch hasTests := slices.Contains(tested, dir); {
 		case isSample(dir) && !listed:
-			if tested {
+			if hasTests {
 				d.leaveOut(dir)
 			}
 			continue
-		case tested:
+		case hasTests:
 			d.add(dir, check{Title: "Go tests pass", covers: runsGo, Runner: workspace.Runner{
 				Name: "go-test", Requires: []string{"go"}, Setup: setup,
-				Run:    goCommand("test") + ` -count=1 -json -coverprofile="$QA_OUT/cover.out" ./...`,
+				Run:    goCommand("test") + ` -count=1 -json -coverprofile="$QA_OUT/cover.out" ./...` + d.otherGoModules(dir, tested),
 				Only:   goCommand("test") + ` -count=1 -json -run "$QA_TEST_PATTERN" "${QA_SUITE:-./...}"`,
 				Report: report("gotest", ""), Coverage: report("gocover", "$QA_OUT/cover.out"),
 			}})
@@ -62,14 +63,26 @@ func findGo(d *detection) {
 	d.addGofmt()
 }
 
-// inGoWork reports whether the go.work above a module lists it, and whether there is one.
-func (p project) inGoWork(module string) (listed, exists bool) {
-	dir := nearest(p.folders("go.work"), module)
-	if dir == "" {
-		return false, false
+// otherGoModules gives the first case of a go.work the packages of each module that has no case, so that one that is added later is tested too.
+func (p project) otherGoModules(module string, tested []string) string {
+	work, _ := p.goWork(module)
+	members := slices.DeleteFunc(slices.Clone(tested), func(dir string) bool {
+		its, listed := p.goWork(dir)
+		return its != work || !listed
+	})
+	if len(members) == 0 || members[0] != module {
+		return ""
+	}
+	return " $(" + tool(".", "go-other-modules.sh") + shellWords(".", members) + ")"
+}
+
+// goWork finds the folder of the go.work above a module, if there is one, and whether it lists the module.
+func (p project) goWork(module string) (dir string, listed bool) {
+	if dir = nearest(p.folders("go.work"), module); dir == "" {
+		return "", false
 	}
 	uses := goWorkUse.FindAllStringSubmatch(p.read(path.Join(dir, "go.work")), -1)
-	return slices.ContainsFunc(uses, func(use []string) bool { return path.Join(dir, use[1]) == module }), true
+	return dir, slices.ContainsFunc(uses, func(use []string) bool { return path.Join(dir, use[1]) == module })
 }
 
 func (d *detection) addGofmt() {

@@ -129,7 +129,7 @@ func (p project) packageManager(dir string) string {
 // addJavaScript adds the checks of a package, and of the members of its workspace.
 func (d *detection) addJavaScript(root string, members []string) {
 	m, manager := d.manifest(root), d.packageManager(root)
-	tested := slices.DeleteFunc(members, func(dir string) bool { return !d.manifest(dir).hasTests() })
+	tested := slices.DeleteFunc(slices.Clone(members), func(dir string) bool { return !d.manifest(dir).hasTests() })
 	// A script that only runs the members' own gives way to their cases.
 	if script := m.text("test"); m.hasTests() && (len(tested) == 0 || !eachPackage.MatchString(script) || reportingFramework.MatchString(script)) {
 		tested = slices.Insert(tested, 0, root)
@@ -142,11 +142,19 @@ func (d *detection) addJavaScript(root string, members []string) {
 		Requires: []string{"node", manager},
 		Setup:    in(root, d.ignoring(root, "node_modules/"), tool(root, "js-install.sh"), build),
 	}
-	for _, dir := range tested {
+	for i, dir := range tested {
+		script, arguments := in(dir, tool(dir, "js-test.sh")), " "+manager+" test"
+		// The first case also tests a package that is added later, unless the workspace's own script sees to that.
+		if i == 0 && len(members) > 0 && (dir != root || !eachPackage.MatchString(m.text("test"))) {
+			script, arguments = in(root, tool(root, "js-workspace.sh")), " "+manager+shellWords(root, tested[:1])
+			if len(tested) > 1 {
+				arguments += " --except" + shellWords(root, tested[1:])
+			}
+		}
 		c := check{Title: "JavaScript tests pass", covers: runsNpmTest, Runner: base}
-		c.Name, c.Run = "npm-test", in(dir, tool(dir, "js-test.sh")+" "+manager+" test")
+		c.Name, c.Run = "npm-test", script+arguments
 		if canReport(manager, d.manifest(dir).text("test")) {
-			c.Only = in(dir, tool(dir, "js-test.sh")+" --only "+manager+" test")
+			c.Only = script + " --only" + arguments
 			c.Report, c.Coverage = report("junit", "$QA_OUT/junit*.xml"), report("lcov", "$QA_OUT/coverage/lcov.info")
 		}
 		d.add(dir, c)

@@ -264,6 +264,37 @@ func TestEachModuleHasACaseWithItsOwnTests(t *testing.T) {
 	}
 }
 
+func TestAModuleThatIsAddedLaterIsTestedByTheFirstCase(t *testing.T) {
+	t.Parallel()
+	const addModule = `mkdir "new one"; cd "new one"; go mod init example.com/added; go mod edit -go=1.22; sed s/sub/added/ ../sub/sub_test.go >a_test.go; cd ..; go work edit -use "./new one"`
+	const addPackages = `cp -r packages/b "packages/new one"; sed -i s,@calc/b,@calc/c, "packages/new one/package.json"; mkdir packages/untested
+		echo '{"name": "untested", "version": "1.0.0", "scripts": {"test": "echo no tests && exit 1"}}' >packages/untested/package.json`
+	for name, c := range map[string]struct{ program, prepare, add string }{
+		"gowork":         {"go", "", addModule},
+		"npm-workspace":  {"npm", "", addPackages},
+		"pnpm-workspace": {"pnpm", "", addPackages},
+		"yarn-workspace": {"yarn", "yarn install", addPackages + "; yarn install"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tooltest.Need(t, c.program)
+			p := open(t, name, c.prepare)
+			p.last = p.Cases[0].ID
+			shell(t, p.Root, c.add)
+			p.run(qa.TestID{}, 2, 0)
+			p.write("broken", "")
+			for _, test := range p.run(qa.TestID{}, 1, 1).Report.Tests {
+				if test.Verdict != qa.Fail {
+					continue
+				}
+				if alone := p.attempt(p.last, test.TestID); alone.ExitCode == 0 || !strings.Contains(alone.Output, "the sum is 5") {
+					t.Errorf("alone, %v gives exit code %d:\n%s", test.TestID, alone.ExitCode, alone.Output)
+				}
+			}
+		})
+	}
+}
+
 func TestMakeRunsTheProjectsOwnTarget(t *testing.T) {
 	t.Parallel()
 	for name, program := range map[string]string{"make": "make", "automake": "autoreconf"} {
