@@ -83,6 +83,29 @@ func (m manifest) text(name string) string {
 
 func (m manifest) hasTests() bool { return !noTests.MatchString(m.Scripts["test"]) }
 
+var (
+	scriptCommand = lazyregexp.MustCompile(`[^&|;\n]+`)
+	// notAName is an option, or what chooses the packages. Any other value of an option may name a script.
+	notAName   = lazyregexp.MustCompile(`\s--(filter|exclude|scope|ignore)[= ]\S+|\s-[\w-]+(=\d+)?|[=,"']`)
+	delegating = lazyregexp.MustCompile(`^(npm|pnpm|yarn|turbo|nx|lerna|wsrun|run-[sp]|npm-run-all2?|run|run-many|recursive|workspaces|foreach|test|build|lint)$`)
+)
+
+// onlyDelegates reports whether the test script tests nothing but what the packages' test scripts do.
+// When in doubt it says no, since it is better to run a test twice than never.
+func (m manifest) onlyDelegates() bool {
+	notTests := slices.Concat(m.reach("build"), m.reach("lint"))
+	for _, name := range slices.DeleteFunc(m.reach("test"), func(name string) bool { return slices.Contains(notTests, name) }) {
+		for _, command := range scriptCommand.FindAllString(m.Scripts[name], -1) {
+			for word := range strings.FieldsSeq(notAName.ReplaceAllString(command, " ")) {
+				if ownScript := m.Scripts[word] != "" && !eachPackage.MatchString(command); !ownScript && !delegating.MatchString(word) {
+					return false
+				}
+			}
+		}
+	}
+	return eachPackage.MatchString(m.text("test"))
+}
+
 func findJavaScript(d *detection) {
 	packages := d.folders("package.json")
 	var members []string // of the workspaces so far
@@ -131,7 +154,7 @@ func (d *detection) addJavaScript(root string, members []string) {
 	m, manager := d.manifest(root), d.packageManager(root)
 	tested := slices.DeleteFunc(slices.Clone(members), func(dir string) bool { return !d.manifest(dir).hasTests() })
 	// A script that only runs the members' own gives way to their cases.
-	if script := m.text("test"); m.hasTests() && (len(tested) == 0 || !eachPackage.MatchString(script) || reportingFramework.MatchString(script)) {
+	if m.hasTests() && (len(tested) == 0 || !m.onlyDelegates()) {
 		tested = slices.Insert(tested, 0, root)
 	}
 	build := ""
@@ -144,8 +167,7 @@ func (d *detection) addJavaScript(root string, members []string) {
 	}
 	for i, dir := range tested {
 		script, arguments := in(dir, tool(dir, "js-test.sh")), " "+manager+" test"
-		// The first case also tests a package that is added later, unless the workspace's own script sees to that.
-		if i == 0 && len(members) > 0 && (dir != root || !eachPackage.MatchString(m.text("test"))) {
+		if i == 0 && len(members) > 0 { // the first case also tests a package that is added later
 			script, arguments = in(root, tool(root, "js-workspace.sh")), " "+manager+shellWords(root, tested[:1])
 			if len(tested) > 1 {
 				arguments += " --except" + shellWords(root, tested[1:])
