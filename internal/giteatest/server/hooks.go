@@ -10,6 +10,7 @@ import (
 // most of what a push costs, so the ones that would decide nothing are passed over.
 const gitHook = `#!/bin/sh
 name=${0##*/}
+export GOGC=off # it ends before collecting would pay
 [ "$GITEA_REPO_IS_WIKI" != true ] || exec cat >/dev/null
 if [ -e "${0%/*}/unguarded/$GITEA_REPO_USER_NAME/$GITEA_REPO_NAME/$GITEA_PUSHER_NAME" ]; then
   [ "$name" != pre-receive ] || exec cat >/dev/null

@@ -152,7 +152,6 @@ func configure(port, rootURL string) (dir string, err error) {
 
 func (s *Server) launch(ctx context.Context, bin, dir string, log *os.File) (err error) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", keeper, "sh", bin, dir)
-	// Each push starts Gitea again as a git hook, which inherits the lazier collector.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "USER=" + os.Getenv("USER"), "GOGC=400"}
 	cmd.Stdout, cmd.Stderr = log, log
 	if s.lifeline, err = cmd.StdinPipe(); err != nil {
