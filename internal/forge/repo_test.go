@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"qabot/internal/forge"
 	"qabot/internal/giteatest"
@@ -23,8 +24,9 @@ func TestInfoBranchesAndStatuses(t *testing.T) {
 	info, err := bot.Info(ctx)
 	check(t, err)
 	equal(t, "info", info, forge.Info{
-		ID: max(info.ID, 1), DefaultBranch: "main", HasIssues: true, HasPulls: true, CanPush: true, Readers: forge.Everyone,
+		ID: max(info.ID, 1), Created: info.Created, DefaultBranch: "main", HasIssues: true, HasPulls: true, CanPush: true, Readers: forge.Everyone,
 	})
+	equal(t, "it was made today", time.Since(info.Created).Abs() < 24*time.Hour, true)
 	branch, err := bot.Branch(ctx, "main")
 	check(t, err)
 	equal(t, "branch", branch, forge.Branch{Tip: commit, Protected: true})
