@@ -2,7 +2,6 @@ package giteatest
 
 import (
 	"bytes"
-	"encoding/base64"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +33,7 @@ func (c *Clone) Git(args ...string) string {
 	tb.Helper()
 	cmd := exec.CommandContext(tb.Context(), "git", append([]string{
 		"-c", "user.name=" + actor.Login, "-c", "user.email=" + actor.Login + "@example.com",
-		"-c", "init.defaultBranch=main", "-c", "http.extraHeader=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(actor.Login+":"+actor.Token)),
+		"-c", "init.defaultBranch=main", "-c", "http.extraHeader=Authorization: " + actor.BasicAuth(), "-c", "maintenance.auto=false",
 	}, args...)...)
 	cmd.Dir = c.Dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0"}

@@ -112,7 +112,7 @@ func Client(tb testing.TB, address string, as Account) *forge.Client {
 func Eventually(tb testing.TB, what string, done func() bool) {
 	tb.Helper()
 	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; !done(); pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 10 * time.Millisecond; !done(); pause = min(2*pause, 500*time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}

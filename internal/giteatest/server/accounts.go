@@ -23,6 +23,11 @@ type Account struct {
 	Token string
 }
 
+// BasicAuth is the Authorization header for the account's password.
+func (a Account) BasicAuth() string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(a.Login+":"+Password))
+}
+
 // Fields is a JSON object to send.
 type Fields map[string]any
 
@@ -80,24 +85,22 @@ func (s *Server) Revoke(ctx context.Context, account Account) error {
 		ID  int64  `json:"id"`
 		End string `json:"token_last_eight"`
 	}
-	owner, path := Account{User: account.User}, "/users/"+account.Login+"/tokens"
-	if err := s.API(ctx, owner, http.MethodGet, path+"?limit=50", nil, &tokens); err != nil {
+	path := "/users/" + account.Login + "/tokens"
+	if err := s.API(ctx, account, http.MethodGet, path+"?limit=50", nil, &tokens); err != nil {
 		return err
 	}
 	for _, token := range tokens {
 		if token.End == account.Token[len(account.Token)-len(token.End):] {
-			return s.API(ctx, owner, http.MethodDelete, fmt.Sprint(path, "/", token.ID), nil, nil)
+			return s.API(ctx, account, http.MethodDelete, fmt.Sprint(path, "/", token.ID), nil, nil)
 		}
 	}
 	return fmt.Errorf("%s has no such token", account.Login)
 }
 
-// API calls a path below /api/v1 as an account: by its token, else by its password. body and result may be nil.
+// API calls a path below /api/v1 as an account. body and result may be nil.
+// It sends the password, since Gitea hashes a token 10,000 times for each request.
 func (s *Server) API(ctx context.Context, as Account, method, path string, body, result any) error {
-	header := http.Header{"Content-Type": {"application/json"}, "Authorization": {"token " + as.Token}}
-	if as.Token == "" {
-		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(as.Login+":"+Password)))
-	}
+	header := http.Header{"Content-Type": {"application/json"}, "Authorization": {as.BasicAuth()}}
 	var payload []byte
 	if body != nil {
 		var err error
