@@ -1,6 +1,8 @@
 package bot
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +20,7 @@ func TestANewTagIsTestedAndItsPageFollowsTheResults(t *testing.T) {
 	s.clone.Git("push", "--tags")
 	tip := s.clone.Publish("Quieten the fan", giteatest.Files{"notes": "none\n"})
 	issue := s.OpenIssue("Release 2", "")
+	s.delivered("refs/tags/v1") // or it could reach the server, as the push of a new tag
 	s.start()
 	s.awaitStatus(tip, "qabot/heartbeat")
 
@@ -33,5 +36,5 @@ func TestANewTagIsTestedAndItsPageFollowsTheResults(t *testing.T) {
 	equal(t, "runs, after another look at the tags", s.settle().runs(), runs)
 	pages := s.Wiki()
 	equal(t, "signed off", strings.Contains(pages["Release v2"], "**Signed off**"), true)
-	equal(t, "pages, with none for the old tag or the nightly", len(pages), 2)
+	equal(t, "pages, with none for the old tag or the nightly", strings.Join(slices.Sorted(maps.Keys(pages)), ", "), "Release v2, Test status (Siri)")
 }
