@@ -91,7 +91,11 @@ func makeTest(m makefile, target string) []string {
 	return steps
 }
 
-var runsScript = lazyregexp.MustCompile(`^(\w+=\S* +)*(\./|(ba)?sh +[^-]|tests?/)`)
+var (
+	runsScript = lazyregexp.MustCompile(`^(\w+=\S* +)*(\./|(ba)?sh +[^-]|tests?/)`)
+	// testsMoreGo is a flag with which go test finds failures that it does not find without.
+	testsMoreGo = lazyregexp.MustCompile(`\s--?(tags|race)\b`)
+)
 
 // addsNothing reports whether a Makefile's tests are only those that have their cases already.
 func (d *detection) addsNothing(dir string, commands []string) bool {
@@ -100,9 +104,12 @@ func (d *detection) addsNothing(dir string, commands []string) bool {
 	}
 	covered := false
 	for _, line := range commands {
-		if slices.ContainsFunc(d.checks, func(c check) bool { return c.covers != nil && c.covers.MatchString(line) }) {
+		switch {
+		case runsGo.MatchString(line) && testsMoreGo.MatchString(line):
+			return false
+		case slices.ContainsFunc(d.checks, func(c check) bool { return c.covers != nil && c.covers.MatchString(line) }):
 			covered = true
-		} else if runsScript.MatchString(line) {
+		case runsScript.MatchString(line):
 			return false
 		}
 	}
