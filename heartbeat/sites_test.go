@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"qabot/heartbeat/doctor"
 	"qabot/internal/giteatest"
@@ -126,5 +127,18 @@ func TestARepositoryClosesNoOtherOnesIssueInATrackerWithNoWiki(t *testing.T) {
 	guest.SetArchived(true)
 	if summary := own.run(Request{}); summary.Stopped() {
 		t.Errorf("an archived repository keeps its claim: %v", summary.Findings)
+	}
+}
+
+func TestAMigratedRepositorysIssuesAreItsOwn(t *testing.T) {
+	t.Parallel()
+	old := newProject(t, 1, giteatest.Files{"product/TC-1.sh": failing("the door is stuck")})
+	old.beat("open_failure 1")
+	giteatest.Eventually(t, "the next second", func() bool { return time.Since(old.Issue(1).CreatedAt) > time.Second })
+	moved := *old
+	moved.Repo = old.Migrate()
+	moved.clone = moved.Clone()
+	if summary := moved.run(Request{}); summary.Stopped() || len(moved.Issues()) == 0 || moved.Issue(1).Author.ID != moved.Bot.ID {
+		t.Errorf("the findings are %v, and the issues %+v", summary.Findings, moved.Issues())
 	}
 }

@@ -100,6 +100,18 @@ func (r *Repo) Fork() *Repo {
 	return r.sibling("POST", "/forks", Fields{})
 }
 
+// Migrate returns a copy of the repository, with its issues, in which Bot may write.
+func (r *Repo) Migrate() *Repo {
+	r.tb.Helper()
+	name := unique("copy")
+	r.Call(r.actor, "POST", "/repos/migrate", Fields{
+		"clone_addr": r.GitURL(), "repo_name": name, "service": "gitea", "auth_token": r.actor.Token, "issues": true, "labels": true,
+	}, nil)
+	copied := &Repo{Gitea: r.Gitea, Name: r.actor.Login + "/" + name, actor: r.actor}
+	copied.Grant(r.Bot, "write")
+	return copied
+}
+
 func (r *Repo) sibling(method, path string, body Fields) *Repo {
 	r.tb.Helper()
 	var made struct {
